@@ -1,0 +1,24 @@
+"""Polynomials and polynomial arrays, stored as index and coefficient arrays."""
+
+from .coefficients import Coefficients
+from .functions import flattened, monomial_basis, outer
+from .polynomial import Constraint, Polynomial, PolynomialLike, array, einsum, variables
+from .space import Space
+from .symbolic import from_sympy
+from .terms import Terms
+
+__all__ = [
+    "Coefficients",
+    "Constraint",
+    "Polynomial",
+    "PolynomialLike",
+    "Space",
+    "Terms",
+    "array",
+    "einsum",
+    "flattened",
+    "from_sympy",
+    "monomial_basis",
+    "outer",
+    "variables",
+]

@@ -1,0 +1,43 @@
+"""Substitution, evaluation and differentiation of lists of terms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from . import monomials
+from .terms import Terms
+
+
+def substitute(terms: Terms, replacements: Terms) -> Terms:
+    """Put replacements[n] for variable n everywhere at once; replacements[0] must be 1."""
+    distinct, which = monomials.unique(terms.rows)
+    expanded = Terms.of_monomials(monomials.ones(len(distinct)))
+    for column in distinct.T:
+        expanded = expanded.products(np.arange(len(distinct)), replacements, column).collected()
+    each = np.arange(len(terms))
+    factors = Terms(len(terms), each, monomials.ones(len(terms)), terms.coefficients)
+    return factors.products(each, expanded, which).added_into(terms.entry, terms.size)
+
+
+def evaluate_monomials(rows: Array, points: Array) -> Array:
+    """The monomials at each column of `points`, whose row n holds variable n and row 0 ones."""
+    values = np.ones((len(rows), *points.shape[1:]))
+    for column in rows.T:
+        values *= points[column]
+    return values
+
+
+def evaluate(terms: Terms, points: Array) -> Array:
+    """The polynomials at each column of `points`, laid out as for `evaluate_monomials`."""
+    distinct, which = monomials.unique(terms.rows)
+    return np.asarray(terms.matrix(which, len(distinct)) @ evaluate_monomials(distinct, points))
+
+
+def differentiate(terms: Terms, slot: Array, slot_count: int) -> Terms:
+    """The Jacobian, flattened: variable n has column slot[n], or none where that is -1."""
+    term, factor = np.nonzero(slot[terms.rows] >= 0)
+    entry = terms.entry[term] * slot_count + slot[terms.rows[term, factor]]
+    picked = terms.pick(term, entry, terms.size * slot_count)
+    picked.rows[np.arange(len(term)), factor] = 0
+    return replace(picked, rows=monomials.sort(picked.rows)).collected()

@@ -1,0 +1,493 @@
+"""Polynomial arrays with NumPy's habits, and the constraints that comparing them makes."""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NoReturn, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..arrays import Array, Shape
+from ..limits import MAX_DEGREE
+from . import calculus, monomials
+from .coefficients import Coefficients
+from .contraction import contract
+from .printing import Printer
+from .space import Space
+from .terms import Terms
+
+PolynomialLike: TypeAlias = Any  # whatever `array` accepts
+Axes: TypeAlias = int | tuple[int, ...] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Polynomial:
+    """An immutable array of real polynomials; shape () is a single polynomial.
+
+    Make them with `variables` and `array`. Operators broadcast as in NumPy, and `==`, `<=`, `>=`
+    make constraints. Integer and rational coefficients stay exact until they meet a float.
+    """
+
+    space: Space
+    terms: Terms
+    shape: Shape
+
+    # These make ndarrays and pandas objects on the left of an operator defer to this class.
+    __array_ufunc__: ClassVar[None] = None
+    __pandas_priority__: ClassVar[int] = 5000
+    numpy_functions: ClassVar[dict[Callable[..., Any], Callable[..., Any]]] = {}
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of polynomials."""
+        return self.terms.size
+
+    @property
+    def degree(self) -> int:
+        """The largest degree of any term, 0 for constants and for zero."""
+        return int(self.terms.rows.shape[1])
+
+    def terms_in(self, space: Space) -> Terms:
+        """The terms, with variables numbered as in `space`, which must hold those that occur."""
+        if self.degree == 0 or space == self.space:
+            return self.terms
+        rows = self.space.numbers_in(space)[self.terms.rows]
+        if (rows < 0).any():
+            missing = self.space.label(int(self.terms.rows[rows < 0][0]))
+            known = ", ".join(name for name, _ in space.families[:8]) or "none"
+            raise ValueError(f"{missing} is not among this problem's variables ({known}).")
+        return replace(self.terms, rows=rows)
+
+    # Rearranging
+
+    def rearranged(self, move: Callable[[Array], Any]) -> Polynomial:
+        """Apply a NumPy function that only moves, copies or zeroes entries."""
+        source = np.asarray(move(np.arange(1, self.size + 1).reshape(self.shape)))
+        filled = np.flatnonzero(source)
+        taken = self.terms.take(source.ravel()[filled] - 1)
+        terms = Terms(
+            source.size, filled[taken.entry], monomials.trim(taken.rows), taken.coefficients
+        )
+        return Polynomial(self.space, terms, source.shape)
+
+    def __getitem__(self, index: Any) -> Polynomial:
+        return self.rearranged(lambda entries: entries[index])
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise TypeError("Polynomial arrays are immutable; build one with sos.array or np.where.")
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("A single polynomial has no length.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Polynomial]:
+        return (self[index] for index in range(len(self)))
+
+    def reshape(self, *shape: Any) -> Polynomial:
+        """The same polynomials in another shape."""
+        return replace(self, shape=np.empty(self.shape, dtype=[]).reshape(*shape).shape)
+
+    def ravel(self) -> Polynomial:
+        """The same polynomials along one axis."""
+        return replace(self, shape=(self.size,))
+
+    flatten = ravel
+
+    def transpose(self, *axes: Any) -> Polynomial:
+        """Permute the axes; by default, reverse them."""
+        return self.rearranged(lambda entries: entries.transpose(*axes))
+
+    @property
+    def T(self) -> Polynomial:
+        """The transpose."""
+        return self.transpose()
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Polynomial:
+        """A diagonal, as `numpy.diagonal` chooses it."""
+        return self.rearranged(lambda entries: entries.diagonal(offset, axis1, axis2))
+
+    def broadcast_to(self, shape: Shape) -> Polynomial:
+        """Repeat the polynomials to fill `shape`."""
+        return self if shape == self.shape else self.rearranged(lambda e: np.broadcast_to(e, shape))
+
+    # Reducing
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Polynomial:
+        """The sum over the given axes, or over all."""
+        axes = range(self.ndim) if axis is None else normalize_axis_tuple(axis, self.ndim)
+        kept = tuple(1 if at in axes else length for at, length in enumerate(self.shape))
+        target = np.broadcast_to(np.arange(math.prod(kept)).reshape(kept), self.shape)
+        shape = tuple(length for at, length in enumerate(kept) if keepdims or at not in axes)
+        return Polynomial(self.space, self.terms.added_into(target.ravel(), math.prod(kept)), shape)
+
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Polynomial:
+        """The average over the given axes, or over all."""
+        total = self.sum(axis, keepdims)
+        return total / (self.size // max(total.size, 1))
+
+    def prod(self, axis: int | None = None) -> Polynomial:
+        """The product along an axis, or of all entries."""
+        factors = self.ravel() if axis is None else self.rearranged(lambda e: np.rollaxis(e, axis))
+        return functools.reduce(Polynomial.__mul__, factors, array(np.ones(factors.shape[1:], int)))
+
+    def trace(self) -> Polynomial:
+        """The sum of the diagonal."""
+        return self.diagonal().sum(-1)
+
+    # Arithmetic
+
+    def __add__(self, other: PolynomialLike) -> Polynomial:
+        space, shape, operands = _broadcast(self, array(other))
+        both = Terms.concatenate([p.broadcast_to(shape).terms for p in operands])
+        size = math.prod(shape)
+        return Polynomial(space, both.added_into(np.tile(np.arange(size), 2), size), shape)
+
+    __radd__ = __add__
+
+    def __pos__(self) -> Polynomial:
+        return self
+
+    def __neg__(self) -> Polynomial:
+        return replace(self, terms=-self.terms)
+
+    def __sub__(self, other: PolynomialLike) -> Polynomial:
+        return self + -array(other)
+
+    def __rsub__(self, other: PolynomialLike) -> Polynomial:
+        return array(other) + -self
+
+    def __mul__(self, other: PolynomialLike) -> Polynomial:
+        space, shape, (left, right) = _broadcast(self, array(other))
+        mine, theirs = (
+            np.broadcast_to(np.arange(p.size).reshape(p.shape), shape).ravel()
+            for p in (left, right)
+        )
+        return Polynomial(space, left.terms.products(mine, right.terms, theirs).collected(), shape)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: PolynomialLike) -> Polynomial:
+        divisor = array(other)
+        if divisor.degree:
+            raise TypeError(
+                "Dividing by a polynomial gives no polynomial; multiply through by the divisor, "
+                "or add a variable q with the constraint q * divisor == numerator."
+            )
+        if len(divisor.terms) < divisor.size:
+            raise ZeroDivisionError("Division of a polynomial by zero.")
+        inverse = replace(divisor.terms, coefficients=divisor.terms.coefficients.reciprocals())
+        return self * replace(divisor, terms=inverse)
+
+    def __rtruediv__(self, other: PolynomialLike) -> Polynomial:
+        return array(other) / self
+
+    def __pow__(self, exponent: Any) -> Polynomial:
+        powers = np.asarray(exponent)
+        if powers.dtype == object and isinstance(exponent, numbers.Real):
+            powers = np.asarray(float(exponent))
+        if powers.dtype.kind not in "biuf" or (powers < 0).any() or (powers % 1 != 0).any():
+            raise ValueError(
+                f"A polynomial's powers are whole numbers from 0 up, not {exponent!r}."
+            )
+        highest = int(powers.max(initial=0))
+        if highest * max(self.degree, 1) > MAX_DEGREE:
+            raise ValueError(f"The power {highest} is past the limit of degree {MAX_DEGREE}.")
+        if powers.ndim == 0 and highest:
+            return math.prod([self] * (highest - 1), start=self)
+        # Entries that have reached their power are multiplied by 1 from there on.
+        factors = (self * (powers > step) + (powers <= step) for step in range(highest))
+        return math.prod(factors, start=self * 0 + np.ones(powers.shape, dtype=int))
+
+    def __matmul__(self, other: PolynomialLike) -> Polynomial:
+        left, right = self, array(other)
+        inner = right.shape[-2:][:1]
+        if not inner or left.shape[-1:] != inner:
+            raise ValueError(
+                f"Mismatched shapes for @: {left.shape} and {right.shape}. The left operand's "
+                "last axis must be as long as the right one's rows; for scalars use *."
+            )
+        if left.ndim > 2 and right.ndim > 2:
+            batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+            left, right = (p.broadcast_to(batch + p.shape[-2:]) for p in (left, right))
+        rows, columns = "i" * (left.ndim > 1), "k" * (right.ndim > 1)
+        return einsum(f"...{rows}j,...j{columns}->...{rows}{columns}", left, right)
+
+    dot = __matmul__
+
+    def __rmatmul__(self, other: PolynomialLike) -> Polynomial:
+        return array(other) @ self
+
+    # Comparing
+
+    def __eq__(self, other: PolynomialLike) -> Constraint:  # type: ignore[override]
+        return Constraint(self - other, is_equality=True)
+
+    def __ge__(self, other: PolynomialLike) -> Constraint:
+        return Constraint(self - other, is_equality=False)
+
+    def __le__(self, other: PolynomialLike) -> Constraint:
+        return Constraint(other - self, is_equality=False)
+
+    def __gt__(self, other: PolynomialLike) -> NoReturn:
+        raise TypeError("A relaxation cannot express < or >; write <= or >=, with a margin.")
+
+    __lt__ = __gt__
+
+    def __ne__(self, other: PolynomialLike) -> NoReturn:
+        raise TypeError("!= is no constraint; for p != 0, add a variable q with p * q == 1.")
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A polynomial has no truth value; compare two with p.equals(q).")
+
+    __hash__ = object.__hash__  # so that variables can be keys in `substitute` and `evaluate`
+
+    def equals(self, other: PolynomialLike) -> bool:
+        """Whether both have the same shape and exactly the same coefficients."""
+        other = array(other)
+        return bool(self.shape == other.shape and len((self - other).terms) == 0)
+
+    # Calculus
+
+    def substitute(
+        self, replacements: Mapping[Polynomial, Any] | None = None, /, **by_name: PolynomialLike
+    ) -> Polynomial:
+        """Replace variables by numbers or polynomials, all at once.
+
+        Give them by name, `p.substitute(x=2 * y)`, or as keys, `p.substitute({x[0]: 1})`.
+        """
+        pairs = [(key, array(value)) for key, value in self._assignments(replacements, by_name)]
+        space = Space.union([self.space, *(p.space for pair in pairs for p in pair)])
+        source = np.arange(space.size + 1)
+        parts = [Terms.of_monomials(source.astype(np.int32)[:, None])]
+        for key, value in pairs:
+            offset = sum(part.size for part in parts)
+            source[key.variable_numbers(space)] = offset + np.arange(key.size)
+            parts.append(value.broadcast_to(key.shape).terms_in(space))
+        table = Terms.concatenate(parts).take(source)
+        return Polynomial(space, calculus.substitute(self.terms_in(space), table), self.shape)
+
+    def evaluate(self, values: Mapping[Polynomial, Any] | None = None, /, **by_name: Any) -> Any:
+        """The value at a point, given as for `substitute`: an ndarray, or a float for shape ().
+
+        Values may have extra leading axes, to evaluate at many points; the result keeps them.
+        """
+        pairs = self._assignments(values, by_name)
+        space = Space.union([self.space, *(key.space for key, _ in pairs)])
+        points, known, batch = point_table(pairs, space)
+        terms = self.terms_in(space)
+        if len(missing := terms.rows[~known[terms.rows]]):
+            raise ValueError(
+                f"No value was given for {space.label(int(missing[0]))}; "
+                "to fix only some variables, use substitute."
+            )
+        result = calculus.evaluate(terms, points).T.reshape(batch + self.shape)
+        return result if result.ndim else float(result)
+
+    __call__ = evaluate
+
+    def diff(self, variables: Polynomial) -> Polynomial:
+        """The derivative by each of `variables`, of shape `self.shape + variables.shape`."""
+        space = Space.union([self.space, variables.space])
+        slot = np.full(space.size + 1, -1)
+        slot[variables.variable_numbers(space)] = np.arange(variables.size)
+        terms = calculus.differentiate(self.terms_in(space), slot, variables.size)
+        return Polynomial(space, terms, self.shape + variables.shape)
+
+    def variable_numbers(self, space: Space) -> Array:
+        """The numbers in `space` of this array's entries, which must be distinct variables."""
+        terms = self.terms_in(space)
+        found = terms.rows.ravel()
+        plain = terms.is_monomial and self.degree <= 1 and (terms.coefficients.floats() == 1).all()
+        if not plain or len(np.unique(found[found > 0])) != self.size:
+            raise ValueError(f"Expected distinct variables, such as x or x[:2], not {self}.")
+        return found
+
+    def _assignments(
+        self, by_key: Mapping[Polynomial, Any] | None, by_name: Mapping[str, Any]
+    ) -> list[tuple[Polynomial, Any]]:
+        if by_key is not None and not isinstance(by_key, Mapping):
+            raise TypeError("Say which variable gets which value: p(x=...) or p({x: ...}).")
+        shapes = dict(self.space.families)
+        named = [(variables(n, shapes[n]), value) for n, value in by_name.items() if n in shapes]
+        if by_name and shapes and not named:
+            raise ValueError(f"The variables are {', '.join(shapes)}, not {', '.join(by_name)}.")
+        return [*(by_key or {}).items(), *named]
+
+    # Converting
+
+    def to_sympy(self) -> Any:
+        """A SymPy expression, or a SymPy matrix or array of them."""
+        from .symbolic import to_sympy
+
+        return to_sympy(self)
+
+    def latex(self) -> str:
+        """LaTeX source, without dollar signs."""
+        return Printer(self.space, self.terms, latex=True).array(self.shape)
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex()}$"
+
+    def __repr__(self) -> str:
+        return Printer(self.space, self.terms).array(self.shape)
+
+    def __float__(self) -> float:
+        if self.degree or self.size != 1:
+            raise TypeError(f"{self} is not a number; evaluate it, or apply a pseudo-expectation.")
+        return float(self.terms.coefficients.floats().sum())
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        # SciPy's sparse arrays defer to an operand only when NumPy sees one opaque object.
+        boxed = np.empty((), dtype=object)
+        boxed[()] = self
+        return boxed
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        implementation = self.numpy_functions.get(function)
+        return implementation(*args, **kwargs) if implementation else NotImplemented
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constraint:
+    """`polynomial == 0` or `polynomial >= 0`, entry by entry."""
+
+    polynomial: Polynomial
+    is_equality: bool
+    name: str | None = None
+
+    def named(self, name: str) -> Constraint:
+        """The same constraint with a name, for looking it up and for messages."""
+        return replace(self, name=name)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "A constraint has no truth value. Python cannot pass on a chain such as a <= x <= b, "
+            "nor `and`: write a <= x, x <= b as two constraints. To compare, use p.equals(q)."
+        )
+
+    def latex(self) -> str:
+        """LaTeX source, without dollar signs."""
+        return self.polynomial.latex() + (" = 0" if self.is_equality else r" \ge 0")
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex()}$"
+
+    def __repr__(self) -> str:
+        return f"{self.polynomial} {'==' if self.is_equality else '>='} 0"
+
+
+def variables(name: str, shape: int | Sequence[int] = ()) -> Polynomial:
+    """One variable, or an array of them. The same name and index is the same variable."""
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"A variable's name must be a non-empty string, not {name!r}.")
+    lengths = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+    if not all(isinstance(length, numbers.Integral) and length >= 0 for length in lengths):
+        raise ValueError(f"A shape is a whole number or a tuple of them, not {shape!r}.")
+    lengths = tuple(map(int, lengths))
+    space = Space(((name, lengths),))
+    rows = np.arange(1, space.size + 1, dtype=np.int32)[:, None]
+    return Polynomial(space, Terms.of_monomials(monomials.trim(rows)), lengths)
+
+
+def array(value: PolynomialLike) -> Polynomial:
+    """Convert numbers, arrays, sparse matrices, SymPy expressions, or nested lists of any."""
+    if isinstance(value, Polynomial):
+        return value
+    if isinstance(value, Constraint):
+        raise TypeError(f"Expected a polynomial, but got the constraint {value}.")
+    if type(value).__module__.startswith("sympy."):
+        from .symbolic import from_sympy
+
+        return array(from_sympy(value))
+    if scipy.sparse.issparse(value):
+        sparse = value.tocoo()
+        entry = np.ravel_multi_index(sparse.coords, sparse.shape)
+        terms = Terms.of_constants(math.prod(sparse.shape), entry, Coefficients.of(sparse.data))
+        return Polynomial(Space(), terms.collected(), sparse.shape)
+    if isinstance(value, Iterator):
+        value = list(value)
+    if isinstance(value, list | tuple) and not all(isinstance(v, int | float) for v in value):
+        return _stacked([array(item) for item in value])
+    if np.ma.is_masked(value):
+        raise ValueError("A masked array has missing coefficients; fill them first.")
+    dense = np.asarray(value)
+    if dense.dtype == object and not all(isinstance(v, numbers.Number) for v in dense.flat):
+        if dense.ndim:
+            return array(dense.tolist())
+        if isinstance(dense.item(), Polynomial):
+            return array(dense.item())
+    values = Coefficients.of(dense.ravel())
+    terms = Terms.of_constants(dense.size, np.arange(dense.size), values)
+    return Polynomial(Space(), terms, dense.shape)
+
+
+def einsum(subscripts: str, *operands: PolynomialLike) -> Polynomial:
+    """`numpy.einsum` for polynomial and numeric arrays."""
+    polynomials = [array(operand) for operand in operands]
+    space = Space.union(p.space for p in polynomials)
+    return Polynomial(
+        space, *contract(subscripts, [(p.terms_in(space), p.shape) for p in polynomials])
+    )
+
+
+def flat_concatenation(parts: Sequence[Polynomial]) -> Polynomial:
+    """The entries of all `parts` along one axis."""
+    space = Space.union(part.space for part in parts)
+    terms = Terms.concatenate([part.terms_in(space) for part in parts])
+    return Polynomial(space, terms, (terms.size,))
+
+
+def point_table(
+    assignments: Sequence[tuple[Polynomial, Any]], space: Space
+) -> tuple[Array, Array, Shape]:
+    """Points as columns, with variable n in row n and ones in row 0.
+
+    Also returns which rows were given, and the shape of the values' leading axes.
+    """
+    pairs = [(key, np.asarray(value, dtype=float)) for key, value in assignments]
+    batch = np.broadcast_shapes(*(v.shape[: max(v.ndim - key.ndim, 0)] for key, v in pairs))
+    points = np.zeros((space.size + 1, math.prod(batch)))
+    known = np.arange(space.size + 1) == 0
+    points[0] = 1
+    for key, value in pairs:
+        if value.ndim and value.shape[value.ndim - key.ndim :] != key.shape:
+            raise ValueError(f"Mismatched shapes: {key} needs {key.shape}, not {value.shape}.")
+        filled = np.broadcast_to(value, batch + key.shape).reshape(points.shape[1], key.size)
+        chosen = key.variable_numbers(space)
+        points[chosen], known[chosen] = filled.T, True
+    return points, known, batch
+
+
+def _stacked(parts: Sequence[Polynomial]) -> Polynomial:
+    shapes = list(dict.fromkeys(part.shape for part in parts))
+    if len(shapes) > 1:
+        raise ValueError(
+            f"Mismatched shapes {shapes[0]} and {shapes[1]} in one list; to join arrays end to "
+            "end, use np.concatenate or np.hstack."
+        )
+    return flat_concatenation(parts).reshape(len(parts), *shapes[0])
+
+
+def _broadcast(left: Polynomial, right: Polynomial) -> tuple[Space, Shape, list[Polynomial]]:
+    """The shape of an entrywise result, and both operands in one space."""
+    try:
+        shape = np.broadcast_shapes(left.shape, right.shape)
+    except ValueError:
+        raise ValueError(
+            f"Mismatched shapes {left.shape} and {right.shape} cannot be broadcast together; "
+            "reshape or transpose one of them."
+        ) from None
+    space = Space.union([left.space, right.space])
+    return space, shape, [Polynomial(space, p.terms_in(space), p.shape) for p in (left, right)]

@@ -1,0 +1,70 @@
+"""Index arithmetic on NumPy arrays that every layer needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no types
+
+EPSILON = float(np.finfo(float).eps)
+
+
+def ragged(counts: Array) -> tuple[Array, Array]:
+    """Enumerate all (owner, offset) with offset < counts[owner], in order."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def factorize(keys: Array) -> tuple[Array, Array]:
+    """Group equal keys (nonnegative integers or byte strings), in ascending order.
+
+    Returns the position of one member of each group, and each key's group.
+    """
+    count = len(keys)
+    if count and keys.dtype.kind == "i" and (span := int(keys.max()) + 1) <= 4 * count:
+        member = np.full(span, -1)  # a table this small beats sorting
+        member[keys] = np.arange(count)
+        present = member >= 0
+        return member[present], (np.cumsum(present) - 1)[keys]
+    order = np.argsort(keys)
+    ordered = keys[order]
+    starts = np.ones(count, dtype=bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    group = np.empty(count, dtype=np.intp)
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], group
+
+
+def factorize_rows(rows: Array) -> tuple[Array, Array]:
+    """`factorize` for the rows of any two-dimensional array, in no particular order."""
+    if rows.shape[1] == 0:
+        return factorize(np.zeros(len(rows), dtype=np.intp))
+    rows = np.ascontiguousarray(rows)
+    return factorize(rows.view(f"S{rows.itemsize * rows.shape[1]}").ravel())
+
+
+def find(table: Array, keys: Array) -> Array:
+    """The position of each key in the sorted `table`, or -1 where it is absent."""
+    if len(table) == 0:
+        return np.full(len(keys), -1)
+    position = np.minimum(np.searchsorted(table, keys), len(table) - 1)
+    return np.where(table[position] == keys, position, -1)
+
+
+def join(left: Array, right: Array) -> tuple[Array, Array]:
+    """All index pairs (i, j) with left[i] == right[j], ordered by i."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    first = np.searchsorted(ordered, left)
+    owner, offset = ragged(np.searchsorted(ordered, left, side="right") - first)
+    return owner, order[first[owner] + offset]
+
+
+def groups(labels: Array) -> list[Array]:
+    """The positions of each distinct label, by ascending label."""
+    order = np.argsort(labels, kind="stable")
+    ordered = labels[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1) if len(order) else []
