@@ -1,0 +1,146 @@
+"""Immutable collections of polynomial constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ..algebra import Coefficients, Constraint, Polynomial, Space, Terms, flattened, from_sympy
+from ..algebra.calculus import evaluate_monomials
+from ..algebra.printing import latex_text
+from ..algebra.symbolic import already_decided
+from ..arrays import Array
+
+_MAX_SHOWN = 12
+
+
+class ConstraintSet:
+    """Polynomial equalities and inequalities, with nothing yet said about solving them."""
+
+    def __init__(self, /, *constraints: Any, **named: Any) -> None:
+        """Take constraints, other systems, SymPy relations, or lists of these.
+
+        A keyword names its constraint: `System(budget=s.sum() == k)`.
+        """
+        given = list(_flatten(constraints))
+        given += [_joined(list(_flatten([value])), name) for name, value in named.items()]
+        self._constraints = tuple({id(c): c for c in given}.values())
+        names = [c.name for c in self._constraints if c.name is not None]
+        if len(set(names)) < len(names):
+            repeated = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f"Two constraints are named '{repeated}'; rename one.")
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        """The constraints as they were given."""
+        return self._constraints
+
+    @cached_property
+    def equalities(self) -> Polynomial:
+        """Every h with h == 0, along one axis."""
+        return flattened([c.polynomial for c in self if c.is_equality])
+
+    @cached_property
+    def inequalities(self) -> Polynomial:
+        """Every g with g >= 0, along one axis."""
+        return flattened([c.polynomial for c in self if not c.is_equality])
+
+    @cached_property
+    def space(self) -> Space:
+        """The numbering of this system's variables."""
+        return Space.union([self.equalities.space, self.inequalities.space])
+
+    @property
+    def degree(self) -> int:
+        """The largest degree of a constraint."""
+        return max(self.equalities.degree, self.inequalities.degree)
+
+    def __iter__(self) -> Iterator[Constraint]:
+        return iter(self._constraints)
+
+    def __len__(self) -> int:
+        return len(self._constraints)
+
+    def __getitem__(self, key: int | str) -> Constraint:
+        """A constraint by position or by name."""
+        if not isinstance(key, str):
+            return self._constraints[key]
+        names = {c.name: c for c in self if c.name is not None}
+        if key not in names:
+            raise KeyError(f"No constraint is named '{key}'; the names are {list(names)}.")
+        return names[key]
+
+    def __and__(self, other: Any) -> Self:
+        return type(self)(self, other)
+
+    def __rand__(self, other: Any) -> Self:
+        return type(self)(other, self)
+
+    def violation(self, space: Space, points: Array) -> Array:
+        """The worst violation at each column of `points`, relative to the size of the terms.
+
+        Row n of `points` holds variable n of `space`, and row 0 ones.
+        """
+        equal = np.abs(_relative_values(self.equalities.terms_in(space), points))
+        signed = -_relative_values(self.inequalities.terms_in(space), points)
+        return np.asarray(np.vstack([equal, signed]).max(axis=0, initial=0.0))
+
+    def __repr__(self) -> str:
+        lines = [(f"{c.name}: " if c.name else "") + repr(c) for c in self._shown()]
+        if len(self) > _MAX_SHOWN:
+            lines.append(f"... and {len(self) - _MAX_SHOWN:,} more")
+        head = (
+            f"{type(self).__name__} (variables: {self.space.size:,}, equalities: "
+            f"{self.equalities.size:,}, inequalities: {self.inequalities.size:,})"
+        )
+        return "\n".join([head, *lines]).replace("\n", "\n  ")
+
+    def latex(self) -> str:
+        """LaTeX source, without dollar signs."""
+        lines = [f"& {c.latex()} && {latex_text(c.name or '')}" for c in self._shown()]
+        lines += [r"& \vdots"] * (len(self) > _MAX_SHOWN)
+        return r"\left\{\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}\right\}"
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex()}$"
+
+    def _shown(self) -> tuple[Constraint, ...]:
+        return self._constraints[:_MAX_SHOWN]
+
+
+def _relative_values(terms: Terms, points: Array) -> Array:
+    values = terms.coefficients.floats()[:, None] * evaluate_monomials(terms.rows, points)
+    add = Terms.of_constants(terms.size, terms.entry, Coefficients.ones(len(terms)))
+    totals = add.matrix(np.arange(len(terms)), len(terms))
+    return np.asarray(totals @ values / np.maximum(totals @ abs(values), terms.magnitudes[:, None]))
+
+
+def _flatten(items: Iterable[Any]) -> Iterator[Constraint]:
+    for item in items:
+        if isinstance(item, Constraint):
+            yield item
+        elif isinstance(item, bool | np.bool_):
+            raise TypeError(already_decided(item))
+        elif isinstance(item, Polynomial):
+            raise TypeError(f"{item} is a polynomial, not a constraint; add == 0 or >= 0.")
+        elif type(item).__module__.startswith("sympy."):
+            conjunction = type(item).__name__ == "And"
+            yield from _flatten(item.args if conjunction else [from_sympy(item)])
+        elif isinstance(item, Iterable) and not isinstance(item, str | bytes):
+            yield from _flatten(item)
+        else:
+            raise TypeError(f"Expected a constraint such as x @ x <= 1, not {item!r}.")
+
+
+def _joined(constraints: list[Constraint], name: str) -> Constraint:
+    if len({c.is_equality for c in constraints}) != 1:
+        raise ValueError(f"'{name}' must name equalities or inequalities: one kind, at least one.")
+    if len(constraints) == 1:
+        return constraints[0].named(name)
+    return replace(
+        constraints[0], polynomial=flattened([c.polynomial for c in constraints]), name=name
+    )
