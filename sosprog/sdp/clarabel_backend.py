@@ -1,0 +1,45 @@
+"""Clarabel, an interior-point solver: few steps and high accuracy, for small blocks."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from .conic import ConicForm
+from .problem import SDP, Claim, Iterate, Request
+
+_CLAIMS = {
+    "PrimalInfeasible": Claim.INFEASIBLE,
+    "AlmostPrimalInfeasible": Claim.INFEASIBLE,
+    "DualInfeasible": Claim.UNBOUNDED,
+    "AlmostDualInfeasible": Claim.UNBOUNDED,
+}
+_LOOSEST_TOLERANCE = 1e-9  # further digits cost an interior-point method a step or two
+
+
+def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
+    """Solve once, on the face where the program has an interior."""
+    import clarabel
+    import scipy.linalg  # Clarabel would load it midway, and panic if interrupted there
+
+    # The upper triangle by columns is the lower one by rows.
+    form = ConicForm.of(sdp, np.tril_indices)
+    cones = [
+        clarabel.ZeroConeT(form.zeros),
+        clarabel.NonnegativeConeT(form.scalars),
+        *[clarabel.SecondOrderConeT(3)] * form.second_order,
+        *map(clarabel.PSDTriangleConeT, form.semidefinite),
+    ]
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.chordal_decomposition_enable = False  # moment matrices are dense
+    settings.time_limit = max(request.deadline - time.monotonic(), 1e-3)
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = min(
+        request.tolerance / 100, _LOOSEST_TOLERANCE
+    )
+    no_quadratic = scipy.sparse.csc_array((sdp.size, sdp.size))
+    solver = clarabel.DefaultSolver(no_quadratic, form.cost, form.matrix, form.rhs, cones, settings)
+    solver.set_termination_callback(lambda _: request.cancelled())
+    found = solver.solve()
+    claim = _CLAIMS.get(str(found.status), Claim.APPROXIMATE)
+    yield form.iterate(np.array(found.x), np.array(found.z), claim)
