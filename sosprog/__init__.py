@@ -1,0 +1,64 @@
+"""Sum-of-squares modelling: write a polynomial system, solve its relaxation, read and round Ẽ."""
+
+from pathlib import Path
+
+from .algebra import (
+    Constraint,
+    Polynomial,
+    array,
+    einsum,
+    from_sympy,
+    monomial_basis,
+    outer,
+    variables,
+)
+from .files import Table, read_table
+from .limits import TooLargeError
+from .moments import MissingMomentError, PseudoExpectation, top_eigenvector
+from .progress import ProgressOption
+from .sdp import SolverUnavailableError
+from .solve import (
+    Ascent,
+    Interrupted,
+    NoExpectationError,
+    Point,
+    Relaxation,
+    Result,
+    Status,
+    System,
+    climb,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Ascent",
+    "Constraint",
+    "Interrupted",
+    "MissingMomentError",
+    "NoExpectationError",
+    "Point",
+    "Polynomial",
+    "ProgressOption",
+    "PseudoExpectation",
+    "Relaxation",
+    "Result",
+    "SolverUnavailableError",
+    "Status",
+    "System",
+    "Table",
+    "TooLargeError",
+    "array",
+    "climb",
+    "einsum",
+    "from_sympy",
+    "monomial_basis",
+    "outer",
+    "read_table",
+    "top_eigenvector",
+    "variables",
+]
+
+# In a checkout, `sosprog.problems` lies beside this package rather than in it.
+if not (Path(__file__).parent / "problems").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))

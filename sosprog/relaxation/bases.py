@@ -1,0 +1,177 @@
+"""Choosing the semidefinite blocks: their bases, and the inequality that each localizes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..algebra import Terms, monomials
+from ..arrays import Array, factorize_rows, groups, join, ragged
+from ..limits import require_memory
+from .reduced import ReducedProblem
+
+BYTES_PER_ENTRY = 100  # at the peak of assembly
+REMEDY = "Lower the degree, use fewer variables, or pass blocks= for a block relaxation."
+
+_SAMPLE_SIZE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """`count` blocks Ẽ[g·b·bᵀ] ⪰ 0 of one side.
+
+    `basis` lists the vectors b one after another. `inequality` numbers each block's g, and is
+    None where g = 1. With `complete_degree`, all the blocks have one basis: every standard
+    monomial of one symmetry class up to that degree.
+    """
+
+    side: int
+    basis: Terms
+    inequality: Array | None = None
+    complete_degree: int | None = None
+
+    @property
+    def count(self) -> int:
+        """The number of blocks."""
+        return self.basis.size // self.side
+
+    def only(self, blocks: Array) -> Blocks:
+        """Some of the blocks."""
+        members = (blocks[:, None] * self.side + np.arange(self.side)).ravel()
+        inequality = None if self.inequality is None else self.inequality[blocks]
+        return Blocks(self.side, self.basis.take(members), inequality, self.complete_degree)
+
+
+def standard_monomials(problem: ReducedProblem, degree: int, as_basis: bool = False) -> Array:
+    """The monomials up to `degree` that no rule rewrites, in order.
+
+    With `as_basis`, stop as soon as their moment matrix is sure not to fit in memory.
+    """
+    numbers = np.flatnonzero(problem.used)[1:]
+    levels = [monomials.ones()]
+    for level in range(1, degree + 1):
+        candidates = int(monomials.extension_counts(levels[-1], numbers).sum())
+        if as_basis and candidates > _SAMPLE_SIZE:
+            _refuse_from_sample(problem, levels[-1], numbers, candidates)
+        require_memory(
+            candidates * 16.0 * (level + 2),
+            f"Listing {candidates:,} monomials for a relaxation of degree {problem.degree}",
+            REMEDY,
+        )
+        levels.append(problem.quotient.standard(monomials.extensions(levels[-1], numbers)))
+        if level == 1:
+            numbers = levels[1][:, 0]
+    return monomials.concatenate(levels)
+
+
+def _refuse_from_sample(problem: ReducedProblem, rows: Array, numbers: Array, count: int) -> None:
+    """Estimate the next level's blocks from a sample, since listing it may take minutes."""
+    chosen = np.random.default_rng(0).choice(count, _SAMPLE_SIZE, replace=False)
+    sample = problem.quotient.standard(monomials.extensions(rows, numbers, chosen))
+    sizes = np.bincount(problem.symmetry.classes(sample), minlength=1)
+    scale = count / _SAMPLE_SIZE
+    require_memory(
+        BYTES_PER_ENTRY * float(sizes @ (sizes - 1)) * scale**2 / 2,
+        f"The relaxation of degree {problem.degree} is too large: a moment matrix with a block of "
+        f"side {float(f'{sizes.max() * scale:.2g}'):,.0f} or more",
+        REMEDY,
+    )
+
+
+def standard_blocks(problem: ReducedProblem) -> list[Blocks]:
+    """The moment matrix, and one localizing matrix per inequality, split by symmetry."""
+    rows = standard_monomials(problem, problem.degree // 2, as_basis=True)
+    found = list(_complete_blocks(problem, rows, problem.degree // 2, None))
+    inequalities = problem.inequalities.remaining
+    reach = (problem.degree - problem.inequalities.degrees[inequalities]) // 2
+    for chosen in groups(reach):
+        found += _complete_blocks(problem, rows, int(reach[chosen[0]]), inequalities[chosen])
+    return found
+
+
+def _complete_blocks(
+    problem: ReducedProblem, rows: Array, degree: int, inequalities: Array | None
+) -> Iterator[Blocks]:
+    rows = monomials.trim(rows[monomials.degrees(rows) <= degree])
+    copies = 1 if inequalities is None else len(inequalities)
+    pool = Terms.of_monomials(rows)
+    equalities = problem.equalities
+    if (equalities.degrees[equalities.remaining] <= degree).any():
+        # Each class has a kernel of its own, so classes cannot share a family.
+        for members in groups(problem.symmetry.classes(rows)):
+            yield Blocks(len(members), pool.take(np.tile(members, copies)), inequalities, degree)
+    else:
+        block, member = ragged(np.full(copies, len(rows)))
+        yield from split_blocks(problem, pool, member, block, inequalities)
+
+
+def split_blocks(
+    problem: ReducedProblem, pool: Terms, member: Array, block: Array, inequalities: Array | None
+) -> Iterator[Blocks]:
+    """Blocks with pool[member[i]] in block[i], split by symmetry class and gathered by side."""
+    useful = _distinct(pool, member, block)
+    member, block = member[useful], block[useful]
+    classes = problem.symmetry.classes(pool.leading)
+    part = block * (int(classes.max(initial=0)) + 1) + classes[member]
+    order = np.argsort(part, kind="stable")
+    _, sides = np.unique(part[order], return_counts=True)
+    side_of = np.repeat(sides, sides)
+    for chosen in groups(side_of):
+        side, picked = int(side_of[chosen[0]]), order[chosen]
+        weights = None if inequalities is None else inequalities[block[picked[::side]]]
+        yield Blocks(side, pool.take(member[picked]), weights)
+
+
+def _distinct(pool: Terms, member: Array, block: Array) -> Array:
+    """Leave out basis polynomials that rules made zero, or turned into another one's monomial."""
+    lone = np.flatnonzero(pool.counts[member] == 1)
+    first, _ = monomials.factorize_pairs(block[lone], monomials.take(pool.leading, member[lone]))
+    useful = pool.counts[member] > 1
+    useful[lone[first]] = True
+    return useful
+
+
+def given_blocks(problem: ReducedProblem, sides: Sequence[int]) -> list[Blocks]:
+    """The user's blocks, and Ẽ[g] >= 0 for each inequality."""
+    found: list[Blocks] = []
+    for pool, side in zip(problem.blocks, sides, strict=True):
+        member = np.arange(pool.size)
+        found += split_blocks(problem, pool, member, member // side, None)
+    if len(inequalities := problem.inequalities.remaining):
+        ones = Terms.of_monomials(monomials.ones(len(inequalities)))
+        found.append(Blocks(1, ones, inequalities))
+    return found
+
+
+def given_localizers(problem: ReducedProblem, sides: Sequence[int]) -> list[Blocks]:
+    """Each inequality on each of the user's blocks that has all of its variables.
+
+    A block keeps the part of its basis that fits the degree.
+    """
+    found: list[Blocks] = []
+    signed = problem.inequalities
+    if not len(signed.remaining):
+        return found
+    owner, needed = _variables_by_owner(signed.terms.entry, signed.terms.rows)
+    for pool, side in zip(problem.blocks, sides, strict=True):
+        holder, held = _variables_by_owner(pool.entry // side, pool.rows)
+        mine, theirs = join(needed, held)
+        pairs = np.column_stack([owner[mine], holder[theirs]])
+        first, group = factorize_rows(pairs)
+        shared = np.bincount(group, minlength=len(first))
+        inequality, block = pairs[first[shared == np.bincount(owner)[pairs[first, 0]]]].T
+        pair, offset = ragged(np.full(len(block), side))
+        member = block[pair] * side + offset
+        fits = 2 * pool.degrees[member] + signed.degrees[inequality[pair]] <= problem.degree
+        found += split_blocks(problem, pool, member[fits], pair[fits], inequality)
+    return [blocks for blocks in found if blocks.basis.rows.any()]
+
+
+def _variables_by_owner(owner: Array, rows: Array) -> tuple[Array, Array]:
+    """The distinct pairs (owner, variable)."""
+    term, place = np.nonzero(rows)
+    factors = rows[term, place]
+    first, _ = monomials.factorize_pairs(owner[term], factors[:, None])
+    return owner[term[first]], factors[first]
