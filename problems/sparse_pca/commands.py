@@ -4,12 +4,16 @@ import argparse
 import json
 from typing import Any
 
+import numpy as np
+
 import sosprog as sos
 
-from .data import sample_covariance
+from .data import Array, as_covariance, sample_covariance
 from .estimate import Estimate
 from .methods import METHODS, solve
 from .models import spiked_wishart
+
+_ROUNDING = 1e-4  # a covariance that was typed or printed may be this far from symmetric
 
 
 def add_commands(commands: Any) -> None:
@@ -19,15 +23,25 @@ def add_commands(commands: Any) -> None:
         help="the leading sparse principal component of a table, with a proved bound",
         description="Find the unit vector with at most K nonzero entries of greatest variance.",
     )
-    parser.add_argument("file", metavar="FILE", help="a table with one sample in each row")
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, xlsx, .npy or .npz, with one sample in each row"
+    )
     parser.add_argument("-k", type=int, required=True, help="the number of nonzero entries")
-    parser.add_argument("--covariance", action="store_true", help="FILE is the covariance itself")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--covariance", action="store_true", help="FILE is the covariance itself")
+    kind.add_argument("--samples", action="store_true", help="FILE is samples, though symmetric")
+    parser.add_argument("--standardize", action="store_true", help="use the correlations")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
     parser.add_argument("--solver", default="auto", help="default: auto")
     parser.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="default: 60 for auto, else none"
     )
+    reading = parser.add_argument_group("where FILE leaves doubt")
+    either = argparse.BooleanOptionalAction
+    reading.add_argument("--header", action=either, help="the first row names the columns")
+    reading.add_argument("--labels", action=either, help="the first column names the rows")
+    reading.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, or an .npz's array")
     parser.set_defaults(run=_sparse_pca)
 
     parser = commands.add_parser("demo", help="plant a sparse spike, and recover it with a proof")
@@ -36,18 +50,52 @@ def add_commands(commands: Any) -> None:
 
 
 def _sparse_pca(options: argparse.Namespace) -> None:
-    values, names = sos.read_table(options.file)
-    covariance = values if options.covariance else sample_covariance(values)
+    covariance, names = _read_covariance(options)
     limit = {} if options.time_limit is None else {"time_limit": options.time_limit}
 
     def show(estimate: Estimate) -> None:
-        print(_as_json(estimate) if options.json else _as_text(estimate, names))
+        print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
 
     try:
         show(solve(covariance, options.k, options.method, solver=options.solver, **limit))
     except sos.Interrupted as interrupt:
         show(interrupt.partial)
         raise
+
+
+def _read_covariance(options: argparse.Namespace) -> tuple[Array, list[str] | None]:
+    values, names = sos.read_table(
+        options.file, header=options.header, labels=options.labels, sheet=options.sheet
+    )
+    rows, columns = values.shape
+    if options.covariance and rows != columns:
+        raise ValueError(
+            f"{options.file} has {rows:,} rows and {columns:,} columns of numbers, and a "
+            "covariance is square. If the rows are samples, leave out --covariance."
+        )
+    if not (options.covariance or options.samples) and _is_symmetric(values):
+        raise ValueError(
+            f"{options.file} is square and symmetric, like a covariance or correlation matrix. "
+            "Pass --covariance if it is one, or --samples if its rows really are samples."
+        )
+    covariance = as_covariance(values) if options.covariance else sample_covariance(values)
+    if not options.standardize:
+        return covariance, names
+    # Rounding can leave a constant column a variance near 1e-33, so look at the column itself.
+    varies = np.diag(covariance) > 0 if options.covariance else np.ptp(values, axis=0) > 0
+    if not varies.all():
+        raise ValueError(
+            f"{_label(int(varies.argmin()), names)} has no variance, and so no correlations; "
+            "remove it, or leave out --standardize."
+        )
+    deviations = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(deviations, deviations), names
+
+
+def _is_symmetric(values: Array) -> bool:
+    if not 1 < len(values) == values.shape[1]:
+        return False
+    return bool(np.abs(values - values.T).max() <= _ROUNDING * np.ptp(values))
 
 
 def _demo(options: argparse.Namespace) -> None:
@@ -60,16 +108,21 @@ def _demo(options: argparse.Namespace) -> None:
     print(_as_text(estimate, None))
 
 
-def _as_json(estimate: Estimate) -> str:
+def _as_json(estimate: Estimate, names: list[str] | None) -> str:
     arrays = {"support": estimate.support.tolist(), "vector": estimate.vector.tolist()}
     numbers = {key: getattr(estimate, key) for key in ("value", "bound", "gap", "proved")}
-    return json.dumps(arrays | numbers)
+    named = {"names": [names[i] for i in estimate.support]} if names else {}
+    return json.dumps(arrays | numbers | named)
+
+
+def _label(column: int, names: list[str] | None) -> str:
+    # repr keeps control characters in a header from reaching the terminal.
+    return repr(names[column])[1:-1] if names and names[column] else f"column {column}"
 
 
 def _as_text(estimate: Estimate, names: list[str] | None) -> str:
     support = estimate.support.tolist()
-    # repr keeps control characters in a header from reaching the terminal.
-    labels = [repr(names[i])[1:-1] if names else f"column {i}" for i in support]
+    labels = [_label(i, names) for i in support]
     width = max(map(len, labels))
     lines = [
         f"support      {support}",

@@ -1,5 +1,6 @@
-"""Reading users' files."""
+"""Reading users' files, and writing our own."""
 
+from .errors import FileFormatError
 from .tables import Table, read_table
 
-__all__ = ["Table", "read_table"]
+__all__ = ["FileFormatError", "Table", "read_table"]

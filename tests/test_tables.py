@@ -1,0 +1,161 @@
+"""Tables as people save them give the clean file's numbers, or a message with the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sosprog.files import FileFormatError, read_table
+
+NAMES = ["height", "body mass", "age"]
+VALUES = np.array([[1.82, 80.5, 34], [1.65, 61.25, -28], [1.74, 72, 45], [1.5, 2500.75, 52]])
+BODY = "1.82,80.5,34\n1.65,61.25,-28\n1.74,72,45\n1.5,2500.75,52\n"
+CLEAN = "height,body mass,age\n" + BODY
+
+
+def read(tmp_path, text, **options):
+    path = tmp_path / "table.csv"
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return read_table(path, **options)
+
+
+def labelled(text, labels, separator=","):
+    return "".join(f"{a}{separator}{b}\n" for a, b in zip(labels, text.splitlines(), strict=True))
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Survey of 2024, wave 3\n\n" + CLEAN,
+    "padded title": "Survey,,\nRows,4,\n,,\n" + CLEAN,
+    "units": CLEAN.replace("age\n", "age\nm,kg,years\n"),
+    "groups": "body,,person\n" + CLEAN,
+    "empty rows": CLEAN.replace("34\n", "34\n\n,,\n  \n") + ",,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "row labels": labelled(CLEAN, ["name", "Ann", "Bo", "7", "Di"]),
+    "dates": labelled(CLEAN, ["day", "01.02.2024", "02.02.2024", "03.02.2024", "04.02.2024"]),
+    "pandas index": labelled(CLEAN, ["", 0, 1, 5, 3]),
+    "identifiers": labelled(CLEAN, ["Patient ID", 1001, 1007, 1003, 1010]),
+    "R": '"height" "body mass" "age"\n' + labelled(BODY.replace(",", " "), "1234", " "),
+    "NumPy": "# " + CLEAN,
+    "text column": labelled("kind\ncat\ndog\nNA\ncat", CLEAN.splitlines()),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_the_clean_result(tmp_path, text):
+    values, names = read(tmp_path, text)
+    assert names == NAMES
+    np.testing.assert_array_equal(values, VALUES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BODY,
+        "A title\n" + BODY,
+        labelled(BODY, "abcd"),
+        BODY.replace(",", "   "),
+        BODY.replace(",", ";").replace(".", ","),
+    ],
+)
+def test_no_header(tmp_path, text):
+    values, names = read(tmp_path, text)
+    assert names is None
+    np.testing.assert_array_equal(values, VALUES)
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_pandas_default_names_are_no_sample(tmp_path, index):
+    values, names = read(tmp_path, pd.DataFrame(VALUES).to_csv(index=index))
+    assert names == ["0", "1", "2"]
+    np.testing.assert_array_equal(values, VALUES)
+
+
+def test_whole_numbers_are_all_data(tmp_path):
+    assert read(tmp_path, "0,1,2\n3,4,5\n").values.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_years_need_an_answer(tmp_path):
+    text = "2019,2020,2021\n" + BODY
+    with pytest.raises(FileFormatError, match="names or data"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, header=True).names == ["2019", "2020", "2021"]
+    assert len(read(tmp_path, text, header=False).values) == 5
+
+
+def test_numbered_rows(tmp_path):
+    text = "".join(f"{n},{n / 4},1.5\n" for n in range(1, 10))
+    assert read(tmp_path, text).values.shape == (9, 2)
+    assert read(tmp_path, text, labels=False).values.shape == (9, 3)
+
+
+FAULTS = [
+    (CLEAN.replace("61.25", ""), "line 3, column 'body mass': the value is missing"),
+    (CLEAN.replace("1.82,80.5", "NA,NA"), "line 2, column 'height': the value is missing"),
+    (CLEAN.replace("1.82,80.5", "a,b"), "line 2, column 'height': 'a' is text"),
+    (BODY.replace("80.5,34", ","), "line 1, column 2: the value is missing"),
+    (BODY.replace("1.82", "tall"), "line 1, column 1: 'tall' is text"),
+    (CLEAN.replace(",45", ""), "line 4, column 'age': the value is missing"),
+    (CLEAN.replace("45", "45,6"), "line 4 has more cells"),
+    (CLEAN + BODY * 40 + "1,2,3,4\n", "line 166 has more cells"),
+    (CLEAN + BODY * 40 + "\n1,2,x\n", "line 167, column 'age': 'x' is text"),
+    (CLEAN.replace("72", "inf"), "not finite"),
+    (CLEAN.replace("72", "10²"), "line 4"),
+    (CLEAN.replace("2500.75", '"2,500.75"'), "thousands separator"),
+    (labelled(CLEAN, ["cost", "$1", "$2", "$3", "$4"]), "'\\$1' is not a plain number"),
+    (labelled(CLEAN, ["name", "a", "b", "c", "Total"]), "'Total', is no sample"),
+    ("a\tb\n1,234\t5\n2,500\t6\n", "decimals or thousands"),
+    ("a;b\n1,5;2,5\n1.234;6\n", "line 3, column 'a'"),
+    ("a,b,c\n1,2,\n3,4,\n", "column 'c': the value is missing"),
+    (CLEAN + '1,2,"3\n' + BODY, "never closed"),
+    ("", "empty"),
+    ("a,b\n", "no numbers"),
+    (CLEAN.encode("utf-16"), "not UTF-8"),
+]
+
+
+@pytest.mark.parametrize(("text", "cause"), FAULTS, ids=[cause for _, cause in FAULTS])
+def test_faults_are_named(tmp_path, text, cause):
+    with pytest.raises(FileFormatError, match=cause):
+        read(tmp_path, text)
+
+
+def test_workbook(tmp_path):
+    path = tmp_path / "book.XLSX"
+    frame = pd.DataFrame(VALUES, columns=NAMES, index=list("abcd"))
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        pd.DataFrame(["Collected in 2024"]).to_excel(book, sheet_name="notes", index=False)
+        frame.to_excel(book, sheet_name="data", startrow=2, startcol=1)
+    values, names = read_table(path)
+    assert names == NAMES
+    np.testing.assert_array_equal(values, VALUES)
+
+    with pd.ExcelWriter(path, engine="openpyxl", mode="a") as book:
+        frame.mask(frame == 72).to_excel(book, sheet_name="gaps")
+    with pytest.raises(FileFormatError, match="several tables"):
+        read_table(path)
+    with pytest.raises(FileFormatError, match="line 4, column 'body mass': the value is missing"):
+        read_table(path, sheet="gaps")
+    path.write_text(CLEAN)
+    with pytest.raises(FileFormatError, match="no workbook"):
+        read_table(path)
+
+
+def test_numpy_files(tmp_path):
+    np.save(tmp_path / "a.npy", VALUES)
+    np.savez(tmp_path / "b.npz", X=VALUES, y=np.arange(4))
+    np.savez(tmp_path / "c.npz", X=VALUES, Z=VALUES.T)
+    for name, sheet in [("a.npy", None), ("b.npz", None), ("c.npz", "X")]:
+        np.testing.assert_array_equal(read_table(tmp_path / name, sheet=sheet).values, VALUES)
+    np.save(tmp_path / "d.npy", VALUES.astype(object))
+    np.save(tmp_path / "e.npy", np.where(VALUES == 72, np.nan, VALUES))
+    for name, cause in [("c.npz", "several"), ("d.npy", "pickled"), ("e.npy", r"\[2, 1\] is nan")]:
+        with pytest.raises(FileFormatError, match=cause):
+            read_table(tmp_path / name)
