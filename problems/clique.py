@@ -1,0 +1,127 @@
+"""Clique and independent set: Example 1.1, §4.1 and §4.2 of the estimation survey.
+
+A graph is a symmetric matrix whose nonzero entries are its edges.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import sosprog as sos
+
+from .common import Array, Solution, eigenvalue_bound, maximize_and_round, require_whole
+from .graphs import as_weights, complement, random_graph
+
+_STARTS = 32  # vertices from which rounding grows a clique
+_SWAPS_PER_VERTEX = 20
+_TABU_STEPS = 7
+
+
+def planted(n: int, k: int, seed: int = 0) -> tuple[Array, Array]:
+    """G(n, ½) with a clique on k random vertices, and those vertices."""
+    require_whole("k", k, 0, n)
+    generator = np.random.default_rng(seed)
+    inside = generator.permutation(n) < k
+    return random_graph(n, np.where(np.outer(inside, inside), 1, 0.5), generator), inside.nonzero()[
+        0
+    ]
+
+
+def null(n: int, seed: int = 0) -> Array:
+    """G(n, ½)."""
+    return random_graph(n, 0.5, seed)
+
+
+def system(graph: Any, k: float | None = None) -> tuple[sos.System, sos.Polynomial]:
+    """x indicates a clique, of at least k vertices if k is given."""
+    absent = complement(graph)
+    x = sos.variables("x", len(absent))
+    i, j = np.nonzero(np.triu(absent))
+    cliques = sos.System(boolean=x * (1 - x) == 0, non_edges=x[i] * x[j] == 0)
+    return cliques if k is None else cliques & sos.System(size=x.sum() >= k), x
+
+
+def solve(graph: Any, degree: int = 2, *, search: bool = True, **options: Any) -> Solution:
+    """A clique's vertices, and a bound on every clique: at degree 2, Lovász's theta.
+
+    With `search`, swaps improve the rounded clique. The options are those of `System.maximize`.
+    """
+    adjacency = as_weights(graph) != 0
+    cliques, x = system(adjacency)
+
+    def rounding(expectation: sos.PseudoExpectation | None) -> tuple[Array, float]:
+        together = adjacency if expectation is None else expectation(sos.outer(x, x))
+        members = round_clique(adjacency, together)
+        members = improve(adjacency, members) if search else members
+        return members, len(members)
+
+    return maximize_and_round(cliques, x.sum(), rounding, integral=True, degree=degree, **options)
+
+
+def independent_set(graph: Any, degree: int = 2, **options: Any) -> Solution:
+    """`solve` on the complement."""
+    return solve(complement(graph), degree, **options)
+
+
+def refute(graph: Any, k: float, degree: int = 2, **options: Any) -> sos.Result:
+    """Status `infeasible`, with its certificate, proves that no clique has k vertices."""
+    return system(graph, k)[0].solve(degree=degree, **options)
+
+
+def round_clique(adjacency: Array, together: Array) -> Array:
+    """Grow cliques from likely vertices, by the vertex most likely to be there with the rest.
+
+    `together` is Ẽ[x xᵀ].
+    """
+
+    def grown(vertex: int) -> list[int]:
+        members, allowed, score = [vertex], adjacency[vertex].copy(), together[vertex] + 0.0
+        while allowed.any():
+            members.append(vertex := int(np.where(allowed, score, -np.inf).argmax()))
+            allowed &= adjacency[vertex]
+            score += together[vertex]
+        return members
+
+    return np.sort(max(map(grown, np.argsort(-together.sum(axis=1))[:_STARTS]), key=len))
+
+
+def improve(adjacency: Array, members: Array, seed: int = 0) -> Array:
+    """Tabu search: bring in a vertex that conflicts with fewest members, and drop those."""
+    generator, absent = np.random.default_rng(seed), complement(adjacency)
+    inside = np.isin(np.arange(len(absent)), members)
+    conflicts, barred_until = absent[inside].sum(axis=0), np.zeros(len(absent))
+    for step in range(_SWAPS_PER_VERTEX * len(absent)):
+        if not len(choices := np.flatnonzero(~inside & (barred_until <= step))):
+            continue
+        vertex = choices[(conflicts[choices] + generator.random(len(choices))).argmin()]
+        dropped = np.flatnonzero(inside & absent[vertex])
+        inside[vertex], inside[dropped] = True, False
+        conflicts += absent[vertex] - absent[dropped].sum(axis=0)
+        barred_until[dropped] = step + _TABU_STEPS + generator.integers(_TABU_STEPS)
+        if inside.sum() > len(members):
+            members = np.flatnonzero(inside)
+    return members
+
+
+def centered_adjacency(graph: Any) -> Array:
+    """A - J/2, the matrix polynomial of §4.1."""
+    return np.asarray((as_weights(graph) != 0) - 0.5)
+
+
+def spectral_bound(graph: Any) -> float:
+    """§4.1's certificate: no clique has more than 2·λmax(A - J/2) + 2 vertices."""
+    return 2 * eigenvalue_bound(centered_adjacency(graph)) + 2
+
+
+def spectral_clique(graph: Any, k: int) -> Array:
+    """The spectral algorithm: the k vertices best joined to the top eigenvector's k largest.
+
+    They are the planted clique once k is a few times √n, and need not be a clique below that.
+    """
+    centered = centered_adjacency(graph)
+    require_whole("k", k, 1, len(centered))
+    seeds = np.argsort(-np.abs(np.linalg.eigh(centered)[1][:, -1]))[:k]
+    joined = (centered + np.eye(len(centered)))[seeds].sum(axis=0)
+    return np.sort(np.argsort(-joined)[:k])

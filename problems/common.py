@@ -1,0 +1,99 @@
+"""What several problem files share: checks of their input, and rounded solutions."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sosprog as sos
+
+Array: TypeAlias = NDArray[Any]
+
+_EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A feasible `point` of a maximization with its `value`, and a `bound` that no point passes.
+
+    `proved` says that the bound holds whatever the solver's error was. With `integral`, every
+    feasible value is a whole number.
+    """
+
+    point: Array
+    value: float
+    bound: float
+    proved: bool
+    result: sos.Result
+    integral: bool = False
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the bound proves that no point is better: exactly if integral, else to 1e-4."""
+        room = 1 if self.integral else 1e-4 * abs(self.value)
+        return self.proved and (self.bound <= self.value or self.bound - self.value < room)
+
+    def __repr__(self) -> str:
+        return (
+            f"Solution(value={self.value:.8g}, bound={self.bound:.8g}, proved={self.proved}, "
+            f"optimal={self.optimal})"
+        )
+
+
+def maximize_and_round(
+    system: sos.System,
+    objective: sos.Polynomial,
+    rounding: Callable[[sos.PseudoExpectation | None], tuple[Array, float]],
+    *,
+    integral: bool = False,
+    **options: Any,
+) -> Solution:
+    """Solve a relaxation, and round whatever there is of it, even after a time limit or Ctrl-C.
+
+    `rounding` gives a point and its value. It gets None if the solve ended without moments.
+    """
+
+    def rounded(result: sos.Result) -> Solution:
+        return Solution(*rounding(result.moments), result.bound, result.proved, result, integral)
+
+    try:
+        return rounded(system.maximize(objective, **options))
+    except sos.Interrupted as interrupt:
+        raise sos.Interrupted(rounded(interrupt.partial)) from None
+
+
+def eigenvalue_bound(matrix: Array) -> float:
+    """λmax of a symmetric matrix, raised by a margin for rounding errors."""
+    margin = 16 * len(matrix) * _EPSILON * np.linalg.norm(matrix)
+    return float(np.linalg.eigvalsh(matrix)[-1] + margin)
+
+
+def require_whole(name: str, value: Any, low: int, high: float = np.inf) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        limits = f"from {low} to {high}" if high < np.inf else f"of at least {low}"
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def symmetric_array(values: Any, order: int, name: str, missing: bool = False) -> Array:
+    """Check a symmetric matrix or tensor of finite numbers; with `missing`, NaN is allowed."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim != order or len(set(array.shape)) != 1 or not array.size:
+        raise ValueError(
+            f"The {name} must have {order} axes of one positive length, not shape {array.shape}."
+        )
+    if np.isinf(array).any() or (not missing and np.isnan(array).any()):
+        raise ValueError(f"The {name} has an entry that is not finite; remove or fill it.")
+    slack = 1e-10 * np.abs(np.nan_to_num(array)).max()
+    for axis in range(1, order):
+        if not np.allclose(array, array.swapaxes(0, axis), rtol=0, atol=slack, equal_nan=True):
+            raise ValueError(
+                f"The {name} must be symmetric, but changes when axes 0 and {axis} are swapped; "
+                "average it over the orders of its axes."
+            )
+    return array

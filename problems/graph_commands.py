@@ -1,0 +1,101 @@
+"""The `clique` and `max-cut` subcommands."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+import sosprog as sos
+
+from . import clique, max_cut
+from .common import Array, Solution
+from .graphs import read_dimacs, read_edge_list
+
+
+def add_commands(commands: Any) -> None:
+    """Add these problems' subcommands to the `sosprog` command."""
+    parser = commands.add_parser(
+        "clique",
+        help="a large clique of a graph, with a proved bound",
+        description="Find a clique, and bound all cliques: at degree 2, by Lovász's theta.",
+    )
+    _add_arguments(parser, "a DIMACS graph: 'p edge VERTICES EDGES', then lines 'e I J'")
+    parser.add_argument("--independent-set", action="store_true", help="use the complement")
+    parser.set_defaults(run=_clique)
+
+    parser = commands.add_parser(
+        "max-cut",
+        help="a heavy cut of a graph, with a proved bound",
+        description="Find a cut, and bound all cuts: at degree 2, as Goemans and Williamson do.",
+    )
+    _add_arguments(parser, "as in Gset and Biq Mac: 'VERTICES EDGES', then lines 'I J WEIGHT'")
+    parser.set_defaults(run=_max_cut)
+
+
+def _add_arguments(parser: argparse.ArgumentParser, file_format: str) -> None:
+    parser.add_argument("file", metavar="FILE", help=file_format)
+    parser.add_argument("--degree", type=int, default=2, help="of the relaxation; default: 2")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--solver", default="auto", help="default: auto")
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="default: none")
+
+
+def _clique(options: argparse.Namespace) -> None:
+    solve = clique.independent_set if options.independent_set else clique.solve
+    _run(solve, read_dimacs(options.file), options, lambda members: members)
+
+
+def _max_cut(options: argparse.Namespace) -> None:
+    _run(max_cut.solve, read_edge_list(options.file), options, lambda cut: (cut > 0).nonzero()[0])
+
+
+def _run(
+    solve: Callable[..., Solution],
+    graph: Array,
+    options: argparse.Namespace,
+    vertices: Callable[[Array], Array],
+) -> None:
+    def show(solution: Solution) -> None:
+        numbered = (vertices(solution.point) + 1).tolist()  # as in the file
+        print((_as_json if options.json else _as_text)(solution, numbered))
+
+    try:
+        show(solve(graph, options.degree, solver=options.solver, time_limit=options.time_limit))
+    except sos.Interrupted as interrupt:
+        show(interrupt.partial)
+        raise
+
+
+def _as_json(solution: Solution, vertices: list[int]) -> str:
+    return json.dumps(
+        {
+            "value": solution.value,
+            "bound": solution.bound if math.isfinite(solution.bound) else None,
+            "proved": solution.proved,
+            "optimal": solution.optimal,
+            "degree": solution.result.degree,
+            "status": solution.result.status,
+            "vertices": vertices,
+        }
+    )
+
+
+def _as_text(solution: Solution, vertices: list[int]) -> str:
+    result = solution.result
+    if solution.optimal:
+        verdict = "yes: the bound leaves no room for a better value"
+    elif result.status == "optimal":
+        verdict = f"not shown; --degree {result.degree + 2} may lower the bound"
+    else:
+        verdict = f"not shown. {result.message}"
+    return "\n".join(
+        [
+            f"value     {solution.value:.10g}",
+            f"bound     {solution.bound:.10g} ({'proved' if solution.proved else 'not proved'})",
+            f"optimal   {verdict}",
+            f"vertices  {' '.join(map(str, vertices))}",
+        ]
+    )

@@ -1,0 +1,110 @@
+"""Maximum cut: Goemans and Williamson's relaxation at degree 2, and the degrees above it.
+
+A graph is a symmetric matrix of weights, of either sign. A cut is a vector of ±1.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import sosprog as sos
+
+from .common import Array, Solution, eigenvalue_bound, maximize_and_round
+from .graphs import as_weights, random_graph
+
+_HYPERPLANES = 128
+
+
+def planted(n: int, across: float, within: float, seed: int = 0) -> tuple[Array, Array]:
+    """A graph whose edges have one probability across a hidden bisection and another within it."""
+    generator = np.random.default_rng(seed)
+    sides = np.where(generator.permutation(n) < n // 2, 1, -1)
+    return random_graph(n, np.where(np.outer(sides, sides) < 0, across, within), generator), sides
+
+
+def null(n: int, p: float = 0.5, seed: int = 0) -> Array:
+    """G(n, p)."""
+    return random_graph(n, p, seed)
+
+
+def system(graph: Any) -> tuple[sos.System, sos.Polynomial, sos.Polynomial]:
+    """The system x² = 1, the sides x, and the weight of their cut."""
+    weights = as_weights(graph)
+    x = sos.variables("x", len(weights))
+    i, j = np.nonzero(np.triu(weights))
+    return sos.System(signs=x**2 == 1), x, weights[i, j] @ (1 - x[i] * x[j]) / 2
+
+
+def solve(
+    graph: Any, degree: int = 2, *, search: bool = True, seed: int = 0, **options: Any
+) -> Solution:
+    """The best of some hyperplane cuts, and a bound on every cut.
+
+    With `search`, moving single vertices improves each. The options are those of
+    `System.maximize`.
+    """
+    weights = as_weights(graph)
+    signs, x, weight = system(weights)
+
+    def rounding(expectation: sos.PseudoExpectation | None) -> tuple[Array, float]:
+        cuts = hyperplane_cuts(expectation, x, seed)
+        cuts = improve(weights, cuts) if search else cuts
+        values = cut_weight(weights, cuts)
+        best = cuts[values.argmax()]
+        return best * best[0], float(values.max())
+
+    integral = bool((weights % 1 == 0).all())
+    return maximize_and_round(signs, weight, rounding, integral=integral, degree=degree, **options)
+
+
+def refute(graph: Any, weight: float, degree: int = 2, **options: Any) -> sos.Result:
+    """Status `infeasible`, with its certificate, proves that no cut reaches `weight`."""
+    signs, _, cut = system(graph)
+    return (signs & sos.System(heavy=cut >= weight)).solve(degree=degree, **options)
+
+
+def hyperplane_cuts(
+    expectation: sos.PseudoExpectation | None, x: sos.Polynomial, seed: int = 0
+) -> Array:
+    """Rows of signs of Gaussian vectors with covariance Ẽ[x xᵀ]; uniform without an Ẽ."""
+    normal = np.random.default_rng(seed).standard_normal((_HYPERPLANES, len(x)))
+    if expectation is not None:
+        values, vectors = np.linalg.eigh(expectation(sos.outer(x, x)))
+        normal = normal * np.sqrt(np.maximum(values, 0)) @ vectors.T
+    return np.where(normal < 0, -1, 1)
+
+
+def cut_weight(weights: Array, cuts: Array) -> Array:
+    """The weight of a cut, or of each row of cuts."""
+    return np.asarray((((cuts > 0) @ weights) * (cuts < 0)).sum(axis=-1))
+
+
+def improve(weights: Array, cuts: Array) -> Array:
+    """In each row of cuts, move the vertex that gains most until none gains."""
+    cuts, pull = cuts.copy(), cuts @ weights
+    rows, noise = np.arange(len(cuts)), 1e-9 * np.abs(weights).max()
+    while len(rows):
+        gains = cuts[rows] * pull[rows]
+        gaining = gains.max(axis=1) > noise
+        rows, moved = rows[gaining], gains.argmax(axis=1)[gaining]
+        cuts[rows, moved] *= -1
+        pull[rows] += 2 * cuts[rows, moved, None] * weights[moved]
+    return cuts
+
+
+def spectral_bound(graph: Any) -> float:
+    """No cut weighs more than n·λmax(L)/4, where L is the Laplacian."""
+    laplacian = _laplacian(graph)
+    return len(laplacian) * eigenvalue_bound(laplacian) / 4
+
+
+def spectral_cut(graph: Any) -> Array:
+    """The signs of the Laplacian's top eigenvector."""
+    return np.where(np.linalg.eigh(_laplacian(graph))[1][:, -1] < 0, -1, 1)
+
+
+def _laplacian(graph: Any) -> Array:
+    weights = as_weights(graph)
+    return np.asarray(np.diag(weights.sum(axis=1)) - weights)
