@@ -13,7 +13,7 @@ from .algebra import (
     variables,
 )
 from .files import Table, read_table
-from .limits import TooLargeError
+from .limits import TooLargeError, require_memory
 from .moments import MissingMomentError, PseudoExpectation, top_eigenvector
 from .progress import ProgressOption
 from .sdp import SolverUnavailableError
@@ -55,6 +55,7 @@ __all__ = [
     "monomial_basis",
     "outer",
     "read_table",
+    "require_memory",
     "top_eigenvector",
     "variables",
 ]

@@ -7,9 +7,9 @@ import math
 import numpy as np
 import pytest
 import scipy.sparse
-from sosprog.problems import clique, graphs, max_cut
 
 from sosprog.cli import main
+from sosprog.problems import clique, graphs, max_cut
 
 SEEDS = range(3)
 

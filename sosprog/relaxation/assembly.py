@@ -84,7 +84,7 @@ def assemble(
     equalities = products.matrix(find(keys, problem.keys(products.rows)), len(keys))[nonzero]
     cost = np.zeros(len(keys))
     cost[find(keys, always[1])] = problem.objective.coefficients.floats()
-    unit = float(2 ** np.round(np.log2(np.abs(cost[1:]).max(initial=0) or 1)))
+    unit = float(2 ** np.round(np.log2(np.abs(cost[1:]).max(initial=0) or abs(cost[0]) or 1)))
 
     def supremum(coefficients: Array) -> float:
         present = np.flatnonzero(coefficients)

@@ -87,6 +87,9 @@ def iterates(name: str, sdp: SDP, request: Request) -> Iterator[Iterate]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure it
             problem.solve(solver=name, **options)
+            if problem.status.startswith("unbounded"):  # CVXPY keeps no ray, so ask for one
+                ray = [form.moments[0] == 0, cost @ form.moments == -1, *form.constraints[1:]]
+                cvxpy.Problem(cvxpy.Minimize(0), ray).solve(solver=name, **options)
     except cvxpy.SolverError as error:
         if "cannot solve" in str(error):
             raise SolverUnavailableError(f"{name} does not take this kind of program.") from error

@@ -76,10 +76,17 @@ class _Parts:
         """An upper bound of each part on its variable's interval."""
         each = term_suprema(self.powers, lower, upper)
         loose = np.bincount(self.powers.entry, each + SLACK * abs(each), self.powers.size)
+        # A part that is negative far out reaches its supremum where it is nonnegative.
+        low, high = self.ranges(np.zeros(self.powers.size))
+        sizes = abs(self.powers.coefficients.floats())
+        sizes *= np.maximum(-low, high)[self.powers.entry] ** monomials.degrees(self.powers.rows)
+        loose = np.fmin(
+            loose, np.bincount(self.powers.entry, sizes, self.powers.size) * (1 + SLACK)
+        )
         a, b = self.quadratic, self.linear
         top = np.clip(-b / (2 * a), lower[self.variable], upper[self.variable])
         at_top = a * top**2 + b * top + SLACK * (abs(a) * top**2 + abs(b * top))
-        return np.where((self.powers.degrees == 2) & (a < 0), at_top, loose)
+        return np.asarray(np.where((self.powers.degrees == 2) & (a < 0), at_top, loose))
 
     def ranges(self, room: Array) -> tuple[Array, Array]:
         """For each part q, an interval that holds every x with q(x) + room >= 0."""
@@ -128,8 +135,8 @@ def _propagate(parts: _Parts, lower: Array, upper: Array) -> None:
         before = lower.copy(), upper.copy()
         np.fmax.at(lower, parts.variable[bounded], low[bounded])
         np.fmin.at(upper, parts.variable[bounded], high[bounded])
-        if (lower > upper).any():  # no solutions, so either set of intervals is right
-            lower[:], upper[:] = before
+        if (lower > upper).any():  # there are no solutions, so any intervals are right
+            lower[:], upper[:] = np.minimum(lower, upper), np.maximum(lower, upper)
             return
         gain = np.fmax(lower - before[0], before[1] - upper)
         if not (np.isinf(gain) | (gain > 0.01 * (upper - lower))).any():
