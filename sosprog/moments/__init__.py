@@ -1,6 +1,17 @@
-"""Pseudo-expectations and rounding. No solver here."""
+"""Pseudo-expectations: reading, judging, reweighting and rounding them. No solver here."""
 
-from .expectation import MissingMomentError, MomentMatrix, PseudoExpectation
-from .rounding import top_eigenvector
+from .expectation import PseudoExpectation
+from .functionals import MissingMomentError
+from .matrices import MomentMatrix
+from .rounding import sample_gaussian, sample_hyperplane, top_eigenvector
+from .summary import Summary
 
-__all__ = ["MissingMomentError", "MomentMatrix", "PseudoExpectation", "top_eigenvector"]
+__all__ = [
+    "MissingMomentError",
+    "MomentMatrix",
+    "PseudoExpectation",
+    "Summary",
+    "sample_gaussian",
+    "sample_hyperplane",
+    "top_eigenvector",
+]

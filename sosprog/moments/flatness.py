@@ -1,0 +1,129 @@
+"""The rank of the moment matrix, degree by degree.
+
+Ranks are taken in the variables (x - Ẽ[x]) / unit, so that they do not depend on the origin.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..algebra import Polynomial, flattened, monomials
+from ..arrays import EPSILON, Array, Sparse, find
+from ..system import Enclosure
+from .functionals import MissingMomentError
+from .matrices import labels_of
+
+if TYPE_CHECKING:
+    from .expectation import PseudoExpectation
+
+MAX_SIDE = 2_000  # of a matrix that is factorized without being asked for by its degree
+TRUE_DEGREE = 4  # at which a true distribution is looked at by default
+
+_NOISE = 8 * EPSILON
+_GRACE = 5  # times the threshold: a more negative eigenvalue is a fault rather than noise
+
+
+class Level(NamedTuple):
+    """The moment matrix up to one degree. It is `flat` if its rank is that of the one before."""
+
+    degree: int
+    side: int
+    rank: int
+    flat: bool
+    least_eigenvalue: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The levels of one normalised moment matrix; eigenvalues up to `threshold` count as zero."""
+
+    levels: list[Level]
+    threshold: float
+    matrix: Array
+    basis: Polynomial
+
+    def flat_level(self, step: int) -> Level | None:
+        """The highest level whose rank has not risen over the last `step` levels."""
+        pairs = zip(self.levels, self.levels[step:], strict=False)
+        return next((high for low, high in reversed(list(pairs)) if low.rank == high.rank), None)
+
+    def unexplained(self, level: int, count: int) -> list[str]:
+        """The monomials of one level that are furthest from combinations of lower ones."""
+        low, high = self.levels[level - 1].side, self.levels[level].side
+        values, vectors = np.linalg.eigh(self.matrix[:low, :low])
+        kept = values > self.threshold
+        projected = (vectors[:, kept] / np.sqrt(values[kept])).T @ self.matrix[:low, low:high]
+        left = np.diag(self.matrix)[low:high] - (projected**2).sum(axis=0)
+        order = np.argsort(-left.round(9), kind="stable")[:count]
+        return labels_of(self.basis[low + order[left[order] > left.max() / 100]])
+
+
+def rank_profile(E: PseudoExpectation, degree: int | None, tolerance: float) -> Profile:
+    """The levels up to `degree`; by default, as far as the moments exist and are quick to use."""
+    x = flattened(E.variables)
+    if degree is not None:
+        return _profile(E, x, degree, tolerance)
+    for half in range((TRUE_DEGREE if E.degree is None else E.degree) // 2, 0, -1):
+        if math.comb(x.size + half, half) <= MAX_SIDE:
+            try:
+                return _profile(E, x, 2 * half, tolerance)
+            except MissingMomentError:
+                continue
+    return _profile(E, x, 0, tolerance)
+
+
+def _profile(E: PseudoExpectation, x: Polynomial, degree: int, tolerance: float) -> Profile:
+    raw, basis = E.moment_matrix(x, degree)
+    if basis.size == 1:
+        return Profile([Level(0, 1, 1, False, 1.0)], tolerance, raw, basis)
+    change = _change_of_basis(basis, x, (x - E(x)) / _units(E, x))
+    matrix = change @ (change @ raw).T
+    sides = np.cumsum(np.bincount(basis.terms.degrees)).tolist()
+    spectra = [np.linalg.eigvalsh(matrix[:side, :side]) for side in sides]
+    threshold = tolerance * float(spectra[1][-1])
+    # Far from the origin, centring cancels the digits of the high moments.
+    noise = _NOISE * (abs(change) @ np.sqrt(np.abs(np.diag(raw)))) ** 2
+    sound = 1 + sum(noise[:side].max() <= threshold for side in sides[1:])
+    # A solver's error adds up over a large matrix, and its negative eigenvalues show how far.
+    if (error := -spectra[sound - 1][0]) <= _GRACE * threshold:
+        threshold = max(threshold, 3 * error)
+    levels: list[Level] = []
+    for half, (side, values) in enumerate(zip(sides[:sound], spectra, strict=False)):
+        rank = int((np.abs(values) > threshold).sum())
+        flat = bool(levels) and rank == levels[-1].rank
+        levels.append(Level(2 * half, side, rank, flat, float(values[0])))
+    return Profile(levels, threshold, matrix, basis)
+
+
+def _units(E: PseudoExpectation, x: Polynomial) -> Array:
+    """Each variable's deviation, but no less than the size at which a solver's error shows."""
+    square = E(x * x)
+    deviation = np.sqrt(np.maximum(square - E(x) ** 2, 0))
+    if E.degree is None:
+        units = np.maximum(deviation, 1e-2 * np.sqrt(square))
+    else:
+        units = np.maximum(deviation, np.minimum(_half_widths(E, x), 1))
+    return np.where(units > 0, units, 1.0)
+
+
+def _half_widths(E: PseudoExpectation, x: Polynomial) -> Array:
+    if E.system is None:
+        return np.ones(x.size)
+    terms = (p.terms_in(E.space) for p in (E.system.equalities, E.system.inequalities))
+    box = Enclosure.of(next(terms), next(terms), E.space.size)
+    numbers = x.variable_numbers(E.space)
+    widths = (box.upper[numbers] - box.lower[numbers]) / 2
+    return np.where(widths > 1e-6 * box.radius[numbers] + 1e-12, widths, 1.0)  # else it is fixed
+
+
+def _change_of_basis(basis: Polynomial, x: Polynomial, image: Polynomial) -> Sparse:
+    """The matrix that writes the basis at `image` in terms of the basis at x."""
+    moved = basis.substitute({x: image}).terms_in(basis.space)
+    wanted = monomials.keys(monomials.resize(moved.rows, basis.degree), basis.space.size)
+    return moved.matrix(
+        find(monomials.keys(basis.terms.rows, basis.space.size), wanted), basis.size
+    )

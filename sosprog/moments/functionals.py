@@ -1,0 +1,125 @@
+"""Linear functionals on polynomials that need no solver."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from ..algebra import Space, Terms, monomials
+from ..algebra.calculus import evaluate, evaluate_monomials
+from ..arrays import Array
+from ..limits import require_memory
+
+Functional: TypeAlias = Callable[[Terms], Array]
+
+_VALUES_AT_ONCE = 2**21  # monomials times points
+
+
+class MissingMomentError(ValueError):
+    """A pseudo-expectation was asked for a moment that it does not have."""
+
+
+@dataclass(frozen=True, eq=False)
+class OnMonomials:
+    """The functional that takes the values `moments(rows)` on distinct monomials."""
+
+    moments: Callable[[Array], Array]
+
+    def __call__(self, terms: Terms) -> Array:
+        distinct, which = monomials.unique(terms.rows)
+        return np.asarray(terms.matrix(which, len(distinct)) @ self.moments(distinct))
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """The average over the columns of `points`, whose row n holds variable n and row 0 ones."""
+
+    points: Array
+    weights: Array
+
+    def __call__(self, terms: Terms) -> Array:
+        return OnMonomials(self._moments)(terms)
+
+    def _moments(self, rows: Array) -> Array:
+        parts = np.array_split(rows, 1 + len(rows) * len(self.weights) // _VALUES_AT_ONCE)
+        return np.concatenate([evaluate_monomials(p, self.points) @ self.weights for p in parts])
+
+
+@dataclass(frozen=True, eq=False)
+class Restricted:
+    """A functional on only those variables whose numbers are marked in `known`."""
+
+    functional: Functional
+    space: Space
+    known: Array
+
+    def __call__(self, terms: Terms) -> Array:
+        if len(missing := terms.rows[~self.known[terms.rows]]):
+            label = self.space.label(int(missing[0]))
+            raise MissingMomentError(f"This pseudo-expectation is not defined on {label}.")
+        return self.functional(terms)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """p ↦ functional(weight · p), for a single polynomial `weight`."""
+
+    functional: Functional
+    weight: Terms
+
+    def __call__(self, terms: Terms) -> Array:
+        each = np.arange(terms.size)
+        return self.functional(terms.products(each, self.weight, np.zeros_like(each)).collected())
+
+
+def reweighted(functional: Functional, weight: Terms) -> Functional:
+    """`Weighted`, in a form that keeps a marginal a marginal, and points points."""
+    if isinstance(functional, Restricted):
+        return replace(functional, functional=reweighted(functional.functional, weight))
+    if isinstance(functional, Atoms):
+        factors = np.maximum(evaluate(weight, functional.points)[0], 0)
+        return replace(functional, weights=functional.weights * factors)
+    return Weighted(functional, weight)
+
+
+def by_exponents(function: Callable[[tuple[int, ...]], float], numbers: Array) -> Functional:
+    """The functional whose moment at exponents α of the variables `numbers` is function(α)."""
+
+    def moments(rows: Array) -> Array:
+        exponents = ((row[:, None] == numbers).sum(axis=0) for row in rows)
+        values = np.array([function(tuple(alpha.tolist())) for alpha in exponents], dtype=float)
+        if values.shape != (len(rows),) or not np.isfinite(values).all():
+            raise ValueError("The moment function must give one finite number for each monomial.")
+        return values
+
+    return OnMonomials(moments)
+
+
+def gaussian_moments(mean: Array, covariance: Array, numbers: Array) -> Functional:
+    """Moments by Stein's identity, E[xᵢ·f] = meanᵢ·E[f] + Σⱼ covarianceᵢⱼ·E[∂ⱼf]."""
+    size = int(numbers.max(initial=0)) + 1
+    require_memory(8.0 * size**2, "This Gaussian's covariance", "Use fewer variables.")
+    first, second = np.ones(size), np.zeros((size, size))  # number 0 is the constant 1
+    first[numbers], second[np.ix_(numbers, numbers)] = mean, covariance
+
+    def moments(rows: Array) -> Array:
+        known: dict[tuple[int, ...], Array] = {(): np.ones(len(rows))}
+
+        def product(places: tuple[int, ...]) -> Array:
+            if places not in known:
+                head, rest = rows[:, places[0]], places[1:]
+                known[places] = first[head] * product(rest) + sum(
+                    second[head, rows[:, other]] * product(rest[:at] + rest[at + 1 :])
+                    for at, other in enumerate(rest)
+                )
+            return known[places]
+
+        # The subsets that the recursion visits are as many as a Fibonacci number.
+        needed = 8.0 * len(rows) * 1.62 ** (rows.shape[1] + 1) + 200 * 1.62 ** rows.shape[1]
+        require_memory(needed, f"Gaussian moments of degree {rows.shape[1]}", "Ask for less.")
+        return product(tuple(range(rows.shape[1])))
+
+    return OnMonomials(moments)

@@ -1,0 +1,66 @@
+"""Moment and localizing matrices, with their labels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..algebra import Polynomial
+from ..algebra.printing import MAX_TERMS, Printer
+from ..arrays import Array
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SOLVED_TOLERANCE = 1e-4  # ten times a solve's default
+EXACT_TOLERANCE = 1e-9  # for true distributions, whose only error is rounding
+
+
+def labels_of(polynomials: Polynomial) -> list[str]:
+    """Each entry as one would type it."""
+    printer = Printer(polynomials.space, polynomials.terms)
+    return [printer.polynomial(entry, MAX_TERMS) for entry in range(polynomials.size)]
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+class MomentMatrix(NamedTuple):
+    """`matrix[i, j]` is Ẽ[g · basis[i] · basis[j]], with g = 1 for the moment matrix."""
+
+    matrix: Array
+    basis: Polynomial
+
+    @property
+    def labels(self) -> list[str]:
+        """The basis as text."""
+        return labels_of(self.basis)
+
+    def table(self) -> DataFrame:
+        """The matrix as a pandas table; a stack has g's index as the outer row labels."""
+        import pandas
+
+        labels, stack = self.labels, self.matrix.shape[:-2]
+        levels = [*(list(range(length)) for length in stack), labels]
+        index = pandas.MultiIndex.from_product(levels) if stack else labels  # type: ignore[arg-type]
+        return pandas.DataFrame(self.matrix.reshape(-1, len(labels)), index, labels)
+
+    def spectrum(self) -> Array:
+        """The eigenvalues, largest first."""
+        return np.linalg.eigvalsh(self.matrix)[..., ::-1]
+
+    def rank(self, tolerance: float = SOLVED_TOLERANCE) -> int:
+        """The number of eigenvalues beyond `tolerance` times the largest, over a whole stack."""
+        sizes = np.abs(self.spectrum())
+        return int((sizes > tolerance * sizes.max(initial=0)).sum())
+
+    def _repr_html_(self) -> str:
+        return self.table().to_html(max_rows=20, max_cols=20, float_format="{:.4g}".format)
+
+    def __repr__(self) -> str:
+        head = f"MomentMatrix of side {self.basis.size:,}\n"
+        rounded = self.table().to_string(max_rows=12, max_cols=8, float_format="{:.4g}".format)
+        return head + printable(rounded)
