@@ -1,4 +1,4 @@
-"""Polynomial arrays with NumPy's habits, and the constraints that comparing them makes."""
+"""Polynomial arrays with NumPy's habits, and the functions that make them."""
 
 from __future__ import annotations
 
@@ -11,140 +11,34 @@ from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 import scipy.sparse
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..arrays import Array, Shape
 from ..limits import MAX_DEGREE
 from . import calculus, monomials
 from .coefficients import Coefficients
+from .constraint import Constraint as Constraint
 from .contraction import contract
+from .layout import Axes, TermArray
+from .layout import point_table as point_table
 from .printing import Printer
 from .space import Space
 from .terms import Terms
 
 PolynomialLike: TypeAlias = Any  # whatever `array` accepts
-Axes: TypeAlias = int | tuple[int, ...] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Polynomial:
+class Polynomial(TermArray):
     """An immutable array of real polynomials; shape () is a single polynomial.
 
     Make them with `variables` and `array`. Operators broadcast as in NumPy, and `==`, `<=`, `>=`
     make constraints. Integer and rational coefficients stay exact until they meet a float.
     """
 
-    space: Space
-    terms: Terms
-    shape: Shape
-
     # These make ndarrays and pandas objects on the left of an operator defer to this class.
     __array_ufunc__: ClassVar[None] = None
     __pandas_priority__: ClassVar[int] = 5000
     numpy_functions: ClassVar[dict[Callable[..., Any], Callable[..., Any]]] = {}
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of polynomials."""
-        return self.terms.size
-
-    @property
-    def degree(self) -> int:
-        """The largest degree of any term, 0 for constants and for zero."""
-        return int(self.terms.rows.shape[1])
-
-    def terms_in(self, space: Space) -> Terms:
-        """The terms, with variables numbered as in `space`, which must hold those that occur."""
-        if self.degree == 0 or space == self.space:
-            return self.terms
-        rows = self.space.numbers_in(space)[self.terms.rows]
-        if (rows < 0).any():
-            missing = self.space.label(int(self.terms.rows[rows < 0][0]))
-            known = ", ".join(name for name, _ in space.families[:8]) or "none"
-            raise ValueError(f"{missing} is not among this problem's variables ({known}).")
-        return replace(self.terms, rows=rows)
-
-    # Rearranging
-
-    def rearranged(self, move: Callable[[Array], Any]) -> Polynomial:
-        """Apply a NumPy function that only moves, copies or zeroes entries."""
-        source = np.asarray(move(np.arange(1, self.size + 1).reshape(self.shape)))
-        filled = np.flatnonzero(source)
-        taken = self.terms.take(source.ravel()[filled] - 1)
-        terms = Terms(
-            source.size, filled[taken.entry], monomials.trim(taken.rows), taken.coefficients
-        )
-        return Polynomial(self.space, terms, source.shape)
-
-    def __getitem__(self, index: Any) -> Polynomial:
-        return self.rearranged(lambda entries: entries[index])
-
-    def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise TypeError("Polynomial arrays are immutable; build one with sos.array or np.where.")
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("A single polynomial has no length.")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Polynomial]:
-        return (self[index] for index in range(len(self)))
-
-    def reshape(self, *shape: Any) -> Polynomial:
-        """The same polynomials in another shape."""
-        return replace(self, shape=np.empty(self.shape, dtype=[]).reshape(*shape).shape)
-
-    def ravel(self) -> Polynomial:
-        """The same polynomials along one axis."""
-        return replace(self, shape=(self.size,))
-
-    flatten = ravel
-
-    def transpose(self, *axes: Any) -> Polynomial:
-        """Permute the axes; by default, reverse them."""
-        return self.rearranged(lambda entries: entries.transpose(*axes))
-
-    @property
-    def T(self) -> Polynomial:
-        """The transpose."""
-        return self.transpose()
-
-    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Polynomial:
-        """A diagonal, as `numpy.diagonal` chooses it."""
-        return self.rearranged(lambda entries: entries.diagonal(offset, axis1, axis2))
-
-    def broadcast_to(self, shape: Shape) -> Polynomial:
-        """Repeat the polynomials to fill `shape`."""
-        return self if shape == self.shape else self.rearranged(lambda e: np.broadcast_to(e, shape))
-
-    # Reducing
-
-    def sum(self, axis: Axes = None, keepdims: bool = False) -> Polynomial:
-        """The sum over the given axes, or over all."""
-        axes = range(self.ndim) if axis is None else normalize_axis_tuple(axis, self.ndim)
-        kept = tuple(1 if at in axes else length for at, length in enumerate(self.shape))
-        target = np.broadcast_to(np.arange(math.prod(kept)).reshape(kept), self.shape)
-        shape = tuple(length for at, length in enumerate(kept) if keepdims or at not in axes)
-        return Polynomial(self.space, self.terms.added_into(target.ravel(), math.prod(kept)), shape)
-
-    def mean(self, axis: Axes = None, keepdims: bool = False) -> Polynomial:
-        """The average over the given axes, or over all."""
-        total = self.sum(axis, keepdims)
-        return total / (self.size // max(total.size, 1))
-
-    def prod(self, axis: int | None = None) -> Polynomial:
-        """The product along an axis, or of all entries."""
-        factors = self.ravel() if axis is None else self.rearranged(lambda e: np.rollaxis(e, axis))
-        return functools.reduce(Polynomial.__mul__, factors, array(np.ones(factors.shape[1:], int)))
-
-    def trace(self) -> Polynomial:
-        """The sum of the diagonal."""
-        return self.diagonal().sum(-1)
 
     # Arithmetic
 
@@ -229,6 +123,16 @@ class Polynomial:
     def __rmatmul__(self, other: PolynomialLike) -> Polynomial:
         return array(other) @ self
 
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Polynomial:
+        """The average over the given axes, or over all."""
+        total = self.sum(axis, keepdims)
+        return total / (self.size // max(total.size, 1))
+
+    def prod(self, axis: int | None = None) -> Polynomial:
+        """The product along an axis, or of all entries."""
+        factors = self.ravel() if axis is None else self.rearranged(lambda e: np.rollaxis(e, axis))
+        return functools.reduce(Polynomial.__mul__, factors, array(np.ones(factors.shape[1:], int)))
+
     # Comparing
 
     def __eq__(self, other: PolynomialLike) -> Constraint:  # type: ignore[override]
@@ -305,15 +209,6 @@ class Polynomial:
         terms = calculus.differentiate(self.terms_in(space), slot, variables.size)
         return Polynomial(space, terms, self.shape + variables.shape)
 
-    def variable_numbers(self, space: Space) -> Array:
-        """The numbers in `space` of this array's entries, which must be distinct variables."""
-        terms = self.terms_in(space)
-        found = terms.rows.ravel()
-        plain = terms.is_monomial and self.degree <= 1 and (terms.coefficients.floats() == 1).all()
-        if not plain or len(np.unique(found[found > 0])) != self.size:
-            raise ValueError(f"Expected distinct variables, such as x or x[:2], not {self}.")
-        return found
-
     def _assignments(
         self, by_key: Mapping[Polynomial, Any] | None, by_name: Mapping[str, Any]
     ) -> list[tuple[Polynomial, Any]]:
@@ -357,35 +252,6 @@ class Polynomial:
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         implementation = self.numpy_functions.get(function)
         return implementation(*args, **kwargs) if implementation else NotImplemented
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Constraint:
-    """`polynomial == 0` or `polynomial >= 0`, entry by entry."""
-
-    polynomial: Polynomial
-    is_equality: bool
-    name: str | None = None
-
-    def named(self, name: str) -> Constraint:
-        """The same constraint with a name, for looking it up and for messages."""
-        return replace(self, name=name)
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "A constraint has no truth value. Python cannot pass on a chain such as a <= x <= b, "
-            "nor `and`: write a <= x, x <= b as two constraints. To compare, use p.equals(q)."
-        )
-
-    def latex(self) -> str:
-        """LaTeX source, without dollar signs."""
-        return self.polynomial.latex() + (" = 0" if self.is_equality else r" \ge 0")
-
-    def _repr_latex_(self) -> str:
-        return f"${self.latex()}$"
-
-    def __repr__(self) -> str:
-        return f"{self.polynomial} {'==' if self.is_equality else '>='} 0"
 
 
 def variables(name: str, shape: int | Sequence[int] = ()) -> Polynomial:
@@ -447,27 +313,6 @@ def flat_concatenation(parts: Sequence[Polynomial]) -> Polynomial:
     space = Space.union(part.space for part in parts)
     terms = Terms.concatenate([part.terms_in(space) for part in parts])
     return Polynomial(space, terms, (terms.size,))
-
-
-def point_table(
-    assignments: Sequence[tuple[Polynomial, Any]], space: Space
-) -> tuple[Array, Array, Shape]:
-    """Points as columns, with variable n in row n and ones in row 0.
-
-    Also returns which rows were given, and the shape of the values' leading axes.
-    """
-    pairs = [(key, np.asarray(value, dtype=float)) for key, value in assignments]
-    batch = np.broadcast_shapes(*(v.shape[: max(v.ndim - key.ndim, 0)] for key, v in pairs))
-    points = np.zeros((space.size + 1, math.prod(batch)))
-    known = np.arange(space.size + 1) == 0
-    points[0] = 1
-    for key, value in pairs:
-        if value.ndim and value.shape[value.ndim - key.ndim :] != key.shape:
-            raise ValueError(f"Mismatched shapes: {key} needs {key.shape}, not {value.shape}.")
-        filled = np.broadcast_to(value, batch + key.shape).reshape(points.shape[1], key.size)
-        chosen = key.variable_numbers(space)
-        points[chosen], known[chosen] = filled.T, True
-    return points, known, batch
 
 
 def _stacked(parts: Sequence[Polynomial]) -> Polynomial:
