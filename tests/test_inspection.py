@@ -63,6 +63,12 @@ def test_gaussian_moments_match_quadrature():
         PE.gaussian(x, covariance=-np.eye(3))
 
 
+def test_a_vectorized_moment_function():
+    E = PE.from_moments(x[::-1], lambda rows: (rows + 2).prod(axis=1), 4, vectorized=True)
+    assert E(x[0] ** 2 * x[2] + 1) == 4**2 * 2 + 1
+    assert "rather than 1" in PE.from_moments(x, lambda alpha: 2, 2).summary().reason
+
+
 def test_labelled_tables():
     E = PE.from_points({x: [[1, 2, 3], [3, 0, 1]]})
     moments = E.moment_matrix(degree=4)

@@ -32,6 +32,7 @@ from .functionals import (
     MissingMomentError,
     Restricted,
     by_exponents,
+    by_factors,
     gaussian_moments,
     reweighted,
 )
@@ -76,18 +77,24 @@ class PseudoExpectation:
 
     @staticmethod
     def from_moments(
-        variables: PolynomialLike, moment: Callable[[tuple[int, ...]], float], degree: int
+        variables: PolynomialLike,
+        moment: Callable[[Any], Any],
+        degree: int,
+        *,
+        vectorized: bool = False,
     ) -> PseudoExpectation:
         """The functional with Ẽ[x^α] = moment(α), for a tuple α of the variables' exponents.
 
-        Only Ẽ[1] = 1 is checked here; `summary` tells whether squares are nonnegative.
+        With `vectorized`, `moment` gives many moments at once. It receives an integer array with
+        a row per monomial, which lists the factors by position among the variables, ascending,
+        after a padding of -1: x₀²x₃ is [-1, 0, 0, 3] at degree 4.
+
+        Nothing is checked here; `summary` tells whether Ẽ[1] = 1 and squares are nonnegative.
         """
         x = flattened(variables)
-        functional = by_exponents(moment, x.variable_numbers(x.space))
-        made = PseudoExpectation(x.space, degree, functional).marginal(x)
-        if abs(made(1) - 1) > EXACT_TOLERANCE:
-            raise ValueError(f"The moment of 1 must be 1, not {made(1)}; divide all by it.")
-        return made
+        batched = moment if vectorized else by_exponents(moment, x.size)
+        functional = by_factors(batched, x.variable_numbers(x.space), degree)
+        return PseudoExpectation(x.space, degree, functional).marginal(x)
 
     @staticmethod
     def gaussian(

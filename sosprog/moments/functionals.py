@@ -85,17 +85,31 @@ def reweighted(functional: Functional, weight: Terms) -> Functional:
     return Weighted(functional, weight)
 
 
-def by_exponents(function: Callable[[tuple[int, ...]], float], numbers: Array) -> Functional:
-    """The functional whose moment at exponents α of the variables `numbers` is function(α)."""
+def by_factors(function: Callable[[Array], Array], numbers: Array, degree: int) -> Functional:
+    """The functional with the moments function(factors), factors being positions in `numbers`."""
+    position = np.full(int(numbers.max(initial=0)) + 1, -1)
+    position[numbers] = np.arange(len(numbers))
 
     def moments(rows: Array) -> Array:
-        exponents = ((row[:, None] == numbers).sum(axis=0) for row in rows)
-        values = np.array([function(tuple(alpha.tolist())) for alpha in exponents], dtype=float)
+        factors = monomials.sort(position[monomials.resize(rows, degree)])
+        values = np.asarray(function(factors), dtype=float)
         if values.shape != (len(rows),) or not np.isfinite(values).all():
             raise ValueError("The moment function must give one finite number for each monomial.")
         return values
 
     return OnMonomials(moments)
+
+
+def by_exponents(
+    function: Callable[[tuple[int, ...]], float], count: int
+) -> Callable[[Array], Array]:
+    """Turn a function of one monomial's `count` exponents into one of rows of factors."""
+
+    def batched(factors: Array) -> Array:
+        exponents = (np.bincount(row[row >= 0], minlength=count).tolist() for row in factors)
+        return np.array([function(tuple(alpha)) for alpha in exponents], dtype=float)
+
+    return batched
 
 
 def gaussian_moments(mean: Array, covariance: Array, numbers: Array) -> Functional:

@@ -101,7 +101,10 @@ def summarize(E: PseudoExpectation, tolerance: float) -> Summary:
     """Run the tests, from the cheapest refutation to the weakest evidence."""
     profile = rank_profile(E, None, tolerance)
     violations = [] if E.system is None else find_violations(E, E.system)
-    verdict = _broken(profile, violations, tolerance) or _decide(E, profile, tolerance)
+    if abs(E(1) - 1) > tolerance:
+        verdict = _Verdict(False, f"Ẽ[1] is {E(1):.6g} rather than 1.")
+    else:
+        verdict = _broken(profile, violations, tolerance) or _decide(E, profile, tolerance)
     if verdict.is_distribution and any(math.isnan(v.violation) for v in violations):
         verdict = _Verdict(None, "Some constraints involve moments that are not there.")
     return Summary(*verdict, profile.levels, violations, tolerance)
