@@ -1,0 +1,40 @@
+"""Writing a file whole or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import PathLike
+
+
+@contextlib.contextmanager
+def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream whose content replaces `path` once it is complete and on the disk."""
+    target = Path(os.path.realpath(path))
+    require_writable(path)
+    temporary = target.with_name(f".sosprog-{secrets.token_hex(6)}.part")
+    try:
+        with temporary.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def require_writable(path: PathLike) -> None:
+    """Raise now, before any long work, if `path` cannot become a file."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise OSError(f"{path} is a folder or a device; give the name of a file.")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{path} cannot be written: its folder does not exist.")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"{path} cannot be written: its folder is read-only.")
