@@ -36,7 +36,7 @@ from .functionals import (
     gaussian_moments,
     reweighted,
 )
-from .matrices import EXACT_TOLERANCE, SOLVED_TOLERANCE, MomentMatrix
+from .matrices import SOLVED_TOLERANCE, MomentMatrix, tolerance_for
 from .summary import Summary, summarize
 from .violations import Violation, find_violations
 
@@ -154,7 +154,7 @@ class PseudoExpectation:
         x = flattened(variables)
         if x.size > boolean.MAX_JOINT:
             raise ValueError(f"Give at most {boolean.MAX_JOINT} variables, not {x.size:,}.")
-        lower = boolean.require_boolean(self, x, self._tolerance(tolerance))
+        lower = boolean.require_boolean(self, x, tolerance_for(self.degree, tolerance))
         events = boolean.indicators(boolean.signs(x, lower))
         return np.asarray(self(events)).reshape((2,) * x.size)
 
@@ -205,7 +205,7 @@ class PseudoExpectation:
         """
         import pandas
 
-        levels = rank_profile(self, degree, self._tolerance(tolerance)).levels
+        levels = rank_profile(self, degree, tolerance).levels
         return pandas.DataFrame(levels, columns=Level._fields).set_index("degree")
 
     def violations(self, system: ConstraintSet | None = None) -> DataFrame:
@@ -225,7 +225,7 @@ class PseudoExpectation:
         self, system: ConstraintSet | None = None, tolerance: float | None = None
     ) -> Summary:
         """Is this a real distribution on the system's solutions, and if not, where not?"""
-        return summarize(self._with(system), self._tolerance(tolerance))
+        return summarize(self._with(system), tolerance_for(self.degree, tolerance))
 
     # Deriving others
 
@@ -252,7 +252,7 @@ class PseudoExpectation:
                 f"and must leave 2; solve again with degree={weight.degree + 2}."
             )
         mass = self(weight)
-        if mass <= self._tolerance(tolerance) * weight.terms.magnitudes[0]:
+        if mass <= tolerance_for(self.degree, tolerance) * weight.terms.magnitudes[0]:
             raise ValueError(
                 f"Ẽ[{weight}] is {mass:.2g}, which is zero to the tolerance, so dividing by it "
                 "would only magnify errors. If it is truly that small, pass a lower tolerance."
@@ -270,7 +270,7 @@ class PseudoExpectation:
         """
         x = array(variable)
         values = np.broadcast_to(value, x.shape).ravel()
-        lower = boolean.require_boolean(self, x.ravel(), self._tolerance(tolerance))
+        lower = boolean.require_boolean(self, x.ravel(), tolerance_for(self.degree, tolerance))
         if not (possible := (values == 1) | (values == lower)).all():
             at = int(possible.argmin())
             raise ValueError(f"{x.ravel()[at]} is {lower[at]} or 1 here, and never {values[at]}.")
@@ -293,11 +293,6 @@ class PseudoExpectation:
         for polynomial in (system.equalities, system.inequalities):
             polynomial.terms_in(self.space)  # names a variable that is not ours
         return replace(self, system=system)
-
-    def _tolerance(self, given: float | None) -> float:
-        if given is not None:
-            return given
-        return EXACT_TOLERANCE if self.degree is None else SOLVED_TOLERANCE
 
     def _require_degree(self, degree: int) -> None:
         if self.degree is not None and degree > self.degree:

@@ -15,7 +15,7 @@ from ..algebra import Polynomial, flattened, monomials
 from ..arrays import EPSILON, Array, Sparse, find
 from ..system import Enclosure
 from .functionals import MissingMomentError
-from .matrices import labels_of
+from .matrices import MomentMatrix, labels_of, tolerance_for
 
 if TYPE_CHECKING:
     from .expectation import PseudoExpectation
@@ -42,6 +42,7 @@ class Profile:
     """The levels of one normalised moment matrix; eigenvalues up to `threshold` count as zero."""
 
     levels: list[Level]
+    spectra: list[Array]
     threshold: float
     matrix: Array
     basis: Polynomial
@@ -62,24 +63,24 @@ class Profile:
         return labels_of(self.basis[low + order[left[order] > left.max() / 100]])
 
 
-def rank_profile(E: PseudoExpectation, degree: int | None, tolerance: float) -> Profile:
-    """The levels up to `degree`; by default, as far as the moments exist and are quick to use."""
+def largest_matrix(E: PseudoExpectation) -> MomentMatrix:
+    """The moment matrix of the highest degree at which it exists and is quick to use."""
     x = flattened(E.variables)
-    if degree is not None:
-        return _profile(E, x, degree, tolerance)
     for half in range((TRUE_DEGREE if E.degree is None else E.degree) // 2, 0, -1):
         if math.comb(x.size + half, half) <= MAX_SIDE:
             try:
-                return _profile(E, x, 2 * half, tolerance)
+                return E.moment_matrix(x, 2 * half)
             except MissingMomentError:
                 continue
-    return _profile(E, x, 0, tolerance)
+    return E.moment_matrix(x, 0)
 
 
-def _profile(E: PseudoExpectation, x: Polynomial, degree: int, tolerance: float) -> Profile:
-    raw, basis = E.moment_matrix(x, degree)
+def rank_profile(E: PseudoExpectation, degree: int | None, tolerance: float | None) -> Profile:
+    """The levels up to `degree`; by default, those of `largest_matrix`."""
+    x, tolerance = flattened(E.variables), tolerance_for(E.degree, tolerance)
+    raw, basis = largest_matrix(E) if degree is None else E.moment_matrix(x, degree)
     if basis.size == 1:
-        return Profile([Level(0, 1, 1, False, 1.0)], tolerance, raw, basis)
+        return Profile([Level(0, 1, 1, False, 1.0)], [raw[0]], tolerance, raw, basis)
     change = _change_of_basis(basis, x, (x - E(x)) / _units(E, x))
     matrix = change @ (change @ raw).T
     sides = np.cumsum(np.bincount(basis.terms.degrees)).tolist()
@@ -96,7 +97,7 @@ def _profile(E: PseudoExpectation, x: Polynomial, degree: int, tolerance: float)
         rank = int((np.abs(values) > threshold).sum())
         flat = bool(levels) and rank == levels[-1].rank
         levels.append(Level(2 * half, side, rank, flat, float(values[0])))
-    return Profile(levels, threshold, matrix, basis)
+    return Profile(levels, spectra, threshold, matrix, basis)
 
 
 def _units(E: PseudoExpectation, x: Polynomial) -> Array:

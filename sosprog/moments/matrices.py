@@ -17,6 +17,13 @@ SOLVED_TOLERANCE = 1e-4  # ten times a solve's default
 EXACT_TOLERANCE = 1e-9  # for true distributions, whose only error is rounding
 
 
+def tolerance_for(degree: int | None, given: float | None) -> float:
+    """The tolerance that was given, or the default for an operator of this degree."""
+    if given is not None:
+        return given
+    return EXACT_TOLERANCE if degree is None else SOLVED_TOLERANCE
+
+
 def labels_of(polynomials: Polynomial) -> list[str]:
     """Each entry as one would type it."""
     printer = Printer(polynomials.space, polynomials.terms)

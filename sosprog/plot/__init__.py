@@ -1,0 +1,8 @@
+"""Pictures of pseudo-expectations and of solves. They need the `plot` extra.
+
+Each function draws on the Matplotlib axes `ax`, or on a new figure, and returns the axes.
+"""
+
+from .moments import moment_matrix, second_moments, spectrum
+
+__all__ = ["moment_matrix", "second_moments", "spectrum"]

@@ -1,0 +1,61 @@
+"""The pictures show the numbers that they claim to."""
+
+import io
+import itertools
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import sosprog as sos
+from sosprog import plot
+
+x = sos.variables("x", 2)
+POINTS = np.array([[1, 2], [-1, -2], [3, -1], [-3, 1]])
+E = sos.PseudoExpectation.from_points({x: POINTS})
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]
+
+
+def test_moment_matrix_is_sorted_into_blocks_under_its_labels(ax):
+    plot.moment_matrix(E, ax=ax)
+    labels = texts(ax.get_yticklabels())
+    assert labels == ["1", "x[0]**2", "x[0]*x[1]", "x[1]**2", "x[0]", "x[1]"]
+    table = E.moment_matrix(degree=4).table()
+    np.testing.assert_array_equal(ax.images[0].get_array(), table.loc[labels, labels])
+    assert [line.get_xdata().max() for line in ax.lines] == [3.5, 5.5]
+
+
+def test_a_large_matrix_is_labelled_by_kind(ax):
+    s, v = sos.variables("s", 6), sos.variables("v", 6)
+    plot.moment_matrix(sos.PseudoExpectation.gaussian([s, v], mean=1), ax=ax)
+    assert texts(ax.get_yticklabels()) == ["1", "s", "v", "s·s", "s·v", "v·v"]
+
+
+def test_spectrum_shows_the_rank(ax):
+    plot.spectrum(E, ax=ax)
+    *curves, threshold = ax.lines
+    above = [(line.get_ydata() > threshold.get_ydata()[0]).sum() for line in curves[::2]]
+    assert above == [3, 4]
+
+
+def test_second_moments_keep_names_as_text(ax):
+    names = [r"$\broken{$", "cost in $"]
+    plot.second_moments(E, x, [1], names, ax=ax)
+    np.testing.assert_allclose(ax.images[0].get_array(), POINTS.T @ POINTS / 4)
+    assert texts(ax.get_xticklabels()) == names
+    assert len({label.get_color() for label in ax.get_xticklabels()}) == 2
+    ax.figure.savefig(io.BytesIO(), dpi=30)
+
+
+def test_labels_never_crowd(ax):
+    v = sos.variables("v", 300)
+    plot.second_moments(sos.PseudoExpectation.gaussian(v), v, range(100, 140), ax=ax)
+    assert min(b - a for a, b in itertools.pairwise(ax.get_yticks())) > 8
