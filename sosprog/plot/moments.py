@@ -39,7 +39,7 @@ def moment_matrix(
     matrix, basis = largest_matrix(E) if degree is None else E.moment_matrix(degree=degree)
     block, kinds = _blocks(matrix), _kinds(basis)
     first_of_kind = {kind: at for at, kind in reversed(list(enumerate(kinds)))}
-    order = np.lexsort(([first_of_kind[kind] for kind in kinds], block))
+    order = np.lexsort((np.array([first_of_kind[kind] for kind in kinds]), block))
     title = f"Moment matrix of degree {2 * basis.degree}, side {basis.size:,}"
     ax = _heat_map(axes(ax, title, _SQUARE), matrix[np.ix_(order, order)])
     sizes = np.bincount(block)
