@@ -1,7 +1,4 @@
-"""The `sosprog` command. Each problem file adds its own subcommands.
-
-Nothing slow is imported at the top, so that Ctrl-C is handled from the first moment.
-"""
+"""The `sosprog` command. Each problem file adds its own subcommands."""
 
 import argparse
 import contextlib
@@ -16,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..sdp import SolverUnavailableError
 
 _USAGE_ERROR = 2
 _INTERRUPTED = 130
@@ -45,8 +43,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     # An import that is interrupted may swallow the exception, or turn it into another.
     with _on_interrupt(_leave):
-        from ..sdp import SolverUnavailableError
-
         parser = build_parser()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -20,7 +20,7 @@ _DAMAGE = (
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[Any]:
+def _reading(path: Path, expected: str) -> Iterator[Any]:
     with path.open("rb") as file:
         try:
             yield np.load(file, allow_pickle=False)
@@ -28,14 +28,13 @@ def _reading(path: Path) -> Iterator[Any]:
             raise
         except _DAMAGE:
             raise ValueError(
-                "it is cut short, damaged, or no NumPy file of plain numbers (pickled objects are "
-                "never loaded). Copy or write it again."
+                f"it is cut short, damaged, or not a {expected}. Copy or write it again."
             ) from None
 
 
-def read_arrays(path: Path) -> dict[str, Array]:
+def read_arrays(path: Path, expected: str) -> dict[str, Array]:
     """The arrays of an .npz file by name; an .npy file's one array is named ''."""
-    with _reading(path) as content:
+    with _reading(path, expected) as content:
         if isinstance(content, np.ndarray):
             return {"": content}
         size = sum(member.file_size for member in content.zip.infolist())

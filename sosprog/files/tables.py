@@ -66,7 +66,7 @@ def read_table(
 
 
 def _read_numpy(path: Path, name: str | None) -> Table:
-    arrays = read_arrays(path)
+    arrays = read_arrays(path, "NumPy file of plain numbers (pickled objects are never loaded)")
     matrices = [key for key, a in arrays.items() if a.ndim == 2 and a.dtype.kind in "biuf"]
     if not matrices:
         held = "; ".join(f"{a.dtype} of shape {a.shape}" for a in list(arrays.values())[:5])
