@@ -12,9 +12,25 @@ from .algebra import (
     outer,
     variables,
 )
-from .files import Table, read_table
+from .files import (
+    FileFormatError,
+    Problem,
+    Table,
+    format_problem,
+    parse_problem,
+    read_problem,
+    read_table,
+)
 from .limits import TooLargeError, require_memory
-from .moments import MissingMomentError, PseudoExpectation, top_eigenvector
+from .moments import (
+    MissingMomentError,
+    MomentMatrix,
+    PseudoExpectation,
+    Summary,
+    sample_gaussian,
+    sample_hyperplane,
+    top_eigenvector,
+)
 from .progress import ProgressOption
 from .sdp import SolverUnavailableError
 from .solve import (
@@ -34,28 +50,37 @@ __version__ = "0.1.0"
 __all__ = [
     "Ascent",
     "Constraint",
+    "FileFormatError",
     "Interrupted",
     "MissingMomentError",
+    "MomentMatrix",
     "NoExpectationError",
     "Point",
     "Polynomial",
+    "Problem",
     "ProgressOption",
     "PseudoExpectation",
     "Relaxation",
     "Result",
     "SolverUnavailableError",
     "Status",
+    "Summary",
     "System",
     "Table",
     "TooLargeError",
     "array",
     "climb",
     "einsum",
+    "format_problem",
     "from_sympy",
     "monomial_basis",
     "outer",
+    "parse_problem",
+    "read_problem",
     "read_table",
     "require_memory",
+    "sample_gaussian",
+    "sample_hyperplane",
     "top_eigenvector",
     "variables",
 ]

@@ -1,11 +1,11 @@
 """The main job through the command line, and the package as it is installed."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
 import time
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +89,14 @@ def test_importing_loads_no_slow_library():
     assert not slow & set(loaded)
 
 
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = [*ROOT.glob("sosprog/**/__init__.py"), *ROOT.glob("problems/**/__init__.py")]
-    found = {".".join(path.parent.relative_to(ROOT).parts) for path in folders}
-    assert found == {name.replace("sosprog.problems", "problems") for name in listed}
+def test_the_wheel_holds_every_module_and_runs_outside_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), site, "zip")
+    expected = {path.relative_to(ROOT) for path in ROOT.glob("sosprog/**/*.py")}
+    expected |= {"sosprog" / path.relative_to(ROOT) for path in ROOT.glob("problems/**/*.py")}
+    assert {path.relative_to(site) for path in site.rglob("*.py")} == expected
+    code = "import sosprog.problems.sparse_pca as found; print(found.__file__)"
+    assert str(site) in subprocess.check_output([sys.executable, "-c", code], cwd=site, text=True)
