@@ -24,9 +24,8 @@ def planted(n: int, k: int, seed: int = 0) -> tuple[Array, Array]:
     require_whole("k", k, 0, n)
     generator = np.random.default_rng(seed)
     inside = generator.permutation(n) < k
-    return random_graph(n, np.where(np.outer(inside, inside), 1, 0.5), generator), inside.nonzero()[
-        0
-    ]
+    graph = random_graph(n, np.where(np.outer(inside, inside), 1, 0.5), generator)
+    return graph, np.flatnonzero(inside)
 
 
 def null(n: int, seed: int = 0) -> Array:

@@ -38,6 +38,11 @@ def complement(graph: Any) -> Array:
     return np.asarray(absent)
 
 
+def edge_signs(graph: Any) -> Array:
+    """The ±1 encoding y of a graph: 1 for an edge, -1 for a non-edge, and 0 on the diagonal."""
+    return np.asarray((as_weights(graph) != 0) * 1.0 - complement(graph))
+
+
 def read_dimacs(path: str | os.PathLike[str]) -> Array:
     """The adjacency matrix in a file of `p edge VERTICES EDGES`, then lines `e I J`, from 1.
 

@@ -1,0 +1,75 @@
+"""Matrix completion: Example 1.3 and Theorem 2.2 of the estimation survey.
+
+A measurement is the matrix itself, with NaN at the entries that were not seen.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import sosprog as sos
+
+from . import tensors
+from .common import Array, require_whole, symmetric_array
+from .estimation import Estimate, estimate
+
+
+def planted(n: int, r: int, fraction: float, seed: int = 0) -> tuple[Array, Array]:
+    """A random symmetric part of a random projector of rank r, and that projector."""
+    generator = np.random.default_rng(seed)
+    projector = tensors.power_sum(tensors.orthonormal_columns(n, r, generator), 2)
+    return tensors.observe(projector, fraction, generator), projector
+
+
+def null(n: int, r: int, fraction: float, seed: int = 0) -> Array:
+    """As `planted`, but with random signs off the diagonal."""
+    signs = np.random.default_rng([seed, 1]).choice([-1, 1], (n, n))
+    np.fill_diagonal(signs, 1)
+    return np.asarray(planted(n, r, fraction, seed)[0] * tensors.symmetric_like(signs))
+
+
+def system(observed: Array, r: int) -> tuple[sos.System, sos.Polynomial]:
+    """Theorem 2.2's system: B is n×r with orthonormal columns, and BBᵀ has the entries seen."""
+    return tensors.orthonormal_system(symmetric_array(observed, 2, "matrix", missing=True), r)
+
+
+def complete(observed: Array, r: int, degree: int = 4, **options: Any) -> Estimate:
+    """Ẽ[BBᵀ]. Degree 2 already identifies it; degree 4 also gives its variance."""
+    constraints, factor = system(observed, r)
+    return estimate(constraints, factor @ factor.T, degree, **options)
+
+
+def refute(observed: Array, r: int, degree: int = 2, **options: Any) -> sos.Result:
+    """Status `infeasible` proves that no projector of rank r has these entries."""
+    return system(observed, r)[0].solve(degree=degree, **options)
+
+
+def complete_by_nuclear_norm(observed: Array, psd: bool = False, **options: Any) -> Estimate:
+    """The completion of least nuclear norm, of any shape and rank; `result.value` is that norm.
+
+    The nuclear-norm SDP is degree 2 of: minimise (‖u‖² + ‖v‖²)/2 where uᵢvⱼ = Xᵢⱼ is seen. Its
+    size does not grow with the rank. With `psd`, u = v: the completion is positive semidefinite,
+    and the SDP has half the side.
+    """
+    observed = np.asarray(observed, dtype=float)
+    if psd:
+        observed = symmetric_array(observed, 2, "matrix", missing=True)
+    elif observed.ndim != 2:
+        raise ValueError(f"The matrix must have 2 axes, not shape {observed.shape}.")
+    u = sos.variables("u", len(observed))
+    v = u if psd else sos.variables("v", observed.shape[1])
+    seen = ~np.isnan(observed)
+    i, j = np.nonzero(np.triu(seen) if psd else seen)
+    consistent = sos.System(seen=u[i] * v[j] == observed[i, j])
+    return Estimate.of(
+        consistent.minimize((u @ u + v @ v) / 2, degree=2, **options), sos.outer(u, v)
+    )
+
+
+def spectral_completion(observed: Array, r: int) -> Array:
+    """The baseline: fill with zeros, divide by the fraction seen, and keep r singular values."""
+    require_whole("The rank", r, 1, min(np.shape(observed)))
+    left, values, right = np.linalg.svd(tensors.zero_filled(observed), full_matrices=False)
+    return np.asarray(left[:, :r] * values[:r] @ right[:r])

@@ -1,0 +1,95 @@
+"""Symmetric tensors, of numbers or of polynomials."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import string
+from typing import Any
+
+import numpy as np
+
+import sosprog as sos
+
+from .common import Array, require_whole
+
+
+def power_sum(columns: Any, order: int) -> Any:
+    """Σᵢ bᵢ^⊗order over the columns bᵢ of a matrix of numbers or of polynomials."""
+    axes = string.ascii_lowercase[:order]
+    subscripts = ",".join(axis + "Z" for axis in axes) + "->" + axes
+    return np.einsum(subscripts, *[columns] * order)
+
+
+def form(tensor: Array, x: Any) -> Any:
+    """⟨T, x^⊗order⟩ for a vector of numbers or of polynomials."""
+    value: Any = tensor
+    for _ in range(tensor.ndim):
+        value = value @ x
+    return value
+
+
+def sorted_indices(n: int, order: int) -> Array:
+    """One row i ≤ j ≤ … for each distinct entry of a symmetric tensor, in lexicographic order."""
+    count = math.comb(n + order - 1, order)
+    sos.require_memory(64.0 * count * order, f"Listing {count:,} indices", "Use a smaller order.")
+    indices = itertools.combinations_with_replacement(range(n), order)
+    return np.array(list(indices), dtype=np.intp).reshape(count, order)
+
+
+def orderings(indices: Array) -> Array:
+    """How many entries of a symmetric tensor each row of indices stands for."""
+    repeats = np.tril(indices[:, :, None] == indices[:, None, :]).sum(axis=2)
+    return np.asarray(math.factorial(indices.shape[1]) / repeats.prod(axis=1, dtype=float))
+
+
+def symmetric_like(entries: Array) -> Array:
+    """The symmetric tensor that agrees with `entries` at i ≤ j ≤ …"""
+    return np.asarray(entries[tuple(np.sort(np.indices(entries.shape), axis=0))])
+
+
+def orthonormal_columns(n: int, r: int, seed: int | np.random.Generator = 0) -> Array:
+    """r uniformly random orthonormal vectors in n dimensions."""
+    require_whole("The rank", r, 1, n)
+    basis, triangle = np.linalg.qr(np.random.default_rng(seed).standard_normal((n, r)))
+    return np.asarray(basis * np.sign(np.diag(triangle)))
+
+
+def observe(tensor: Array, fraction: float, seed: int | np.random.Generator = 0) -> Array:
+    """Keep a random symmetric set of entries, each with probability `fraction`; the rest is NaN."""
+    if not 0 <= fraction <= 1:
+        raise ValueError(f"The observed fraction must lie between 0 and 1, not {fraction!r}.")
+    seen = symmetric_like(np.random.default_rng(seed).random(tensor.shape)) < fraction
+    return np.where(seen, tensor, np.nan)
+
+
+def observed_entries(observed: Array) -> tuple[Array, Array]:
+    """The rows i ≤ j ≤ … at which a symmetric tensor is not NaN, and its values there."""
+    indices = sorted_indices(len(observed), observed.ndim)
+    values = observed[tuple(indices.T)]
+    return indices[~np.isnan(values)], values[~np.isnan(values)]
+
+
+def top_direction(matrix: Array) -> Array:
+    """A unit eigenvector of a symmetric matrix, for the eigenvalue of largest magnitude."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors[:, np.abs(values).argmax()])
+
+
+def zero_filled(observed: Array) -> Array:
+    """The unbiased guess: zero where nothing was seen, and the rest over the fraction seen."""
+    return np.asarray(np.nan_to_num(observed) / (np.mean(~np.isnan(observed)) or 1))
+
+
+def agreement(factor: sos.Polynomial, observed: Array) -> sos.Constraint:
+    """Σᵢ bᵢ^⊗order, over the columns bᵢ of `factor`, has the entries that were seen."""
+    indices, values = observed_entries(observed)
+    return factor[indices].prod(axis=1).sum(axis=1) == values
+
+
+def orthonormal_system(observed: Array, r: int) -> tuple[sos.System, sos.Polynomial]:
+    """B has r orthonormal columns, and `agreement`: Theorems 2.2 and 2.3, and Lemma 2.8."""
+    require_whole("The rank", r, 1, len(observed))
+    factor, upper = sos.variables("B", (len(observed), r)), np.triu_indices(r)
+    orthonormal = (factor.T @ factor)[upper] == np.eye(r, dtype=int)[upper]
+    return sos.System(seen=agreement(factor, observed), orthonormal=orthonormal), factor
