@@ -1,0 +1,35 @@
+site_name: sosprog
+site_description: Sum-of-squares modelling in Python
+
+theme:
+  name: readthedocs
+  highlightjs: false  # Pygments colours the code, so the pages load nothing from elsewhere
+
+validation:
+  anchors: warn
+  unrecognized_links: warn
+
+markdown_extensions:
+  - toc:
+      permalink: true
+  - pymdownx.highlight:
+      noclasses: true
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            filters: ["!^_", "^__(call|init)__$"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            show_bases: false
+            show_root_toc_entry: false
+            show_source: false
+            docstring_options:
+              warn_missing_types: false
