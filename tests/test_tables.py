@@ -33,6 +33,7 @@ SAME = {
     "title": "Survey of 2024, wave 3\n\n" + CLEAN,
     "padded title": "Survey,,\nRows,4,\n,,\n" + CLEAN,
     "units": CLEAN.replace("age\n", "age\nm,kg,years\n"),
+    "one unit": CLEAN.replace("age\n", "age\n-,kg,\n"),
     "groups": "body,,person\n" + CLEAN,
     "empty rows": CLEAN.replace("34\n", "34\n\n,,\n  \n") + ",,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),

@@ -81,12 +81,19 @@ def _split(
         last = rows[worded[-1]]
         stacked = [rows[at] for at in worded[-2:] if rows[at].line >= last.line - 1]
         best = max(stacked, key=lambda row: len(set(row.at(columns)) - {""}))
-        return best, rows[worded[-1] + 1 :]
+        below = rows[worded[-1] + 1 :]
+        return best, below[1:] if below and _is_units(below[0], columns) else below
     titles = itertools.takewhile(lambda row: _is_title(row, columns), rows)
     body = rows[len(list(titles)) :]
     if header is None:
         header = len(body) > 1 and _is_numeric_header(body[0], body[1:], columns)
     return (body[0], body[1:]) if header and body else (None, body)
+
+
+def _is_units(row: Row, columns: list[int]) -> bool:
+    """Whether a row without a label gives some columns a unit, and the rest nothing or a dash."""
+    cells = [cell for cell in row.at(columns) if cell not in ("", "-")]
+    return bool(cells) and all(map(is_word, cells)) and not any(row.cells[: columns[0]])
 
 
 def _is_title(row: Row, columns: list[int]) -> bool:
