@@ -1,6 +1,7 @@
 """Checking inputs, and going from samples to a covariance."""
 
 import numbers
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,3 +64,21 @@ def sample_covariance(samples: ArrayLike) -> Array:
     if len(matrix) < 2:
         raise ValueError("A covariance needs at least 2 samples, one in each row.")
     return np.atleast_2d(np.cov(matrix, rowvar=False))
+
+
+def check_count(value: object, name: str, least: int = 1) -> None:
+    """Raise unless the value is a whole number, and at least `least`."""
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+
+
+def check_amount(value: object, name: str) -> None:
+    """Raise unless the value is a finite number, and not negative."""
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < np.inf:
+        raise ValueError(f"{name} must be a finite number, at least 0, not {value!r}.")
+
+
+def check_choice(value: object, name: str, choices: Collection[str]) -> None:
+    """Raise unless the value is one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"Unknown {name} {value!r}; choose among {', '.join(choices)}.")
