@@ -5,24 +5,42 @@ Algorithms, Adversarial Perturbations and Certificates".
 """
 
 from . import adversaries
+from .basic_sdp import BasicSolution, solve_basic_sdp
+from .certificates import (
+    brute_force_bound,
+    entrywise_bound,
+    spectral_bound,
+    subgaussian_bound,
+    thresholded_bound,
+)
 from .commands import add_commands
 from .data import sample_covariance
 from .estimate import Estimate
-from .methods import solve
+from .low_degree import low_degree_matrix
+from .methods import METHODS, solve
 from .models import Instance, spiked_wigner, spiked_wishart, wishart_instance
 from .systems import pair_blocks, system_a, system_b
 
 __all__ = [
+    "METHODS",
+    "BasicSolution",
     "Estimate",
     "Instance",
     "add_commands",
     "adversaries",
+    "brute_force_bound",
+    "entrywise_bound",
+    "low_degree_matrix",
     "pair_blocks",
     "sample_covariance",
     "solve",
+    "solve_basic_sdp",
+    "spectral_bound",
     "spiked_wigner",
     "spiked_wishart",
+    "subgaussian_bound",
     "system_a",
     "system_b",
+    "thresholded_bound",
     "wishart_instance",
 ]

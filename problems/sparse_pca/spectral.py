@@ -1,0 +1,45 @@
+"""Algorithm 8.1: SVD-2, SVD-4 and SVD-6."""
+
+import numpy as np
+import scipy.sparse.linalg
+
+from .data import Array, check_amount
+from .observations import Covariance, Observations, lanczos, top_eigenvector
+
+# Up to here, one pass that forms the n×n matrix is cheaper than the passes of an iteration.
+_FORMED_ROWS = 600
+
+
+def spectral_direction(data: Observations, degree: int, noise: float | None = None) -> Array:
+    """Yᵀû, where û is the top eigenvector of Σᵢ cᵢ·yᵢyᵢᵀ over the columns yᵢ of Y.
+
+    The weights c cancel what Gaussian columns of variance `noise` contribute below this degree.
+    """
+    if degree == 2 and isinstance(data, Covariance):
+        return top_eigenvector(data.covariance)
+    weights = _weights(data, degree, noise)
+    if not (weights * data.variances).any():
+        return data.variances
+    weights = weights / np.abs(weights).max()
+    if data.rows <= _FORMED_ROWS:
+        matrix = sum((block * weights[columns]) @ block.T for columns, block in data.blocks())
+        return data.scores(top_eigenvector(np.asarray(matrix)))
+
+    def times(u: Array) -> Array:  # O(nd)
+        parts = (block @ (weights[columns] * (u @ block)) for columns, block in data.blocks())
+        return np.asarray(sum(parts) / data.variances.max())
+
+    shape = data.rows, data.rows
+    return data.scores(lanczos(scipy.sparse.linalg.LinearOperator(shape, times, dtype=float)))
+
+
+def _weights(data: Observations, degree: int, noise: float | None) -> Array:
+    if degree == 2:
+        return np.ones(data.d)
+    n = data.n
+    if noise is None:  # the divisor is the median of χ²ₙ / n, by Wilson and Hilferty
+        noise = float(np.median(data.variances)) / (1 - 2 / (9 * n)) ** 3
+    check_amount(noise, "noise")
+    unit = max(noise, data.variances.max()) or 1.0
+    fourth = n * (data.variances / unit) - (n - 1) * (noise / unit)
+    return fourth if degree == 4 else fourth**2 - 2 * (n - 1) * (noise / unit) ** 2
