@@ -15,17 +15,21 @@ from .certificates import (
 )
 from .commands import add_commands
 from .data import sample_covariance
+from .divergence import spiked_divergence, subspace_divergence
 from .estimate import Estimate
 from .low_degree import low_degree_matrix
 from .methods import METHODS, solve
 from .models import Instance, spiked_wigner, spiked_wishart, wishart_instance
 from .systems import pair_blocks, system_a, system_b
+from .theory import Landscape, Threshold, thresholds
 
 __all__ = [
     "METHODS",
     "BasicSolution",
     "Estimate",
     "Instance",
+    "Landscape",
+    "Threshold",
     "add_commands",
     "adversaries",
     "brute_force_bound",
@@ -36,11 +40,14 @@ __all__ = [
     "solve",
     "solve_basic_sdp",
     "spectral_bound",
+    "spiked_divergence",
     "spiked_wigner",
     "spiked_wishart",
     "subgaussian_bound",
+    "subspace_divergence",
     "system_a",
     "system_b",
     "thresholded_bound",
+    "thresholds",
     "wishart_instance",
 ]
