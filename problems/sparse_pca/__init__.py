@@ -4,6 +4,8 @@ Equation and algorithm numbers are those of d'Orsi, Kothari, Novikov and Steurer
 Algorithms, Adversarial Perturbations and Certificates".
 """
 
+from typing import TYPE_CHECKING, Any
+
 from . import adversaries
 from .basic_sdp import BasicSolution, solve_basic_sdp
 from .certificates import (
@@ -22,6 +24,9 @@ from .methods import METHODS, solve
 from .models import Instance, spiked_wigner, spiked_wishart, wishart_instance
 from .systems import pair_blocks, system_a, system_b
 from .theory import Landscape, Threshold, thresholds
+
+if TYPE_CHECKING:
+    from .transformer import CertifiedSparsePCA as CertifiedSparsePCA
 
 __all__ = [
     "METHODS",
@@ -51,3 +56,14 @@ __all__ = [
     "thresholds",
     "wishart_instance",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """scikit-learn is optional and slow to import, so its estimator loads on first use."""
+    if name != "CertifiedSparsePCA":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from .transformer import CertifiedSparsePCA
+    except ModuleNotFoundError as error:
+        raise ImportError(f"{name} needs scikit-learn: pip install 'sosprog[sklearn]'.") from error
+    return CertifiedSparsePCA
