@@ -12,6 +12,7 @@ from .algebra import (
     outer,
     variables,
 )
+from .experiments import Sweep, sweep
 from .files import (
     FileFormatError,
     Problem,
@@ -65,6 +66,7 @@ __all__ = [
     "SolverUnavailableError",
     "Status",
     "Summary",
+    "Sweep",
     "System",
     "Table",
     "TooLargeError",
@@ -81,6 +83,7 @@ __all__ = [
     "require_memory",
     "sample_gaussian",
     "sample_hyperplane",
+    "sweep",
     "top_eigenvector",
     "variables",
 ]
