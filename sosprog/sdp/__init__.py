@@ -1,10 +1,10 @@
 """Block semidefinite programs, their solvers, and checks on the answers. No polynomials here."""
 
-from .backends import Backend, Sizes, choose_backends, entry_count
+from .backends import Backend, choose_backends
 from .checks import DualPoint, check_dual
 from .cvxpy_backend import CvxpyForm, SolverUnavailableError
 from .driver import Solution, Stop, solve_sdp, with_grace
-from .problem import SDP, BlockFamily, triangle_size
+from .problem import SDP, BlockFamily, Sizes, entry_count, triangle_size
 
 __all__ = [
     "SDP",

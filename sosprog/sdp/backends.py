@@ -1,14 +1,11 @@
 """The solvers by name, their memory needs, and how "auto" chooses among them."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
-from . import clarabel_backend, cvxpy_backend, scs_backend
-from .problem import SDP, Iterate, Request, triangle_size
-
-Sizes: TypeAlias = Sequence[tuple[int, int]]  # (count, side) of each family
+from . import clarabel_backend, cvxpy_backend, lowrank, scs_backend
+from .problem import SDP, Iterate, Request, Sizes, entry_count, triangle_powers
 
 # Clarabel factorises a dense matrix as large as each block's triangle, so its work grows with
 # Σ triangle³. Up to here, about one block of side 30, it is as quick as SCS and more accurate.
@@ -27,23 +24,15 @@ class Backend:
     memory: Callable[[Sizes], float]
 
 
-def entry_count(sizes: Sizes) -> float:
-    """The number of distinct matrix entries."""
-    return _triangle_powers(sizes, 1)
-
-
-def _triangle_powers(sizes: Sizes, power: int) -> float:
-    return sum(count * float(triangle_size(side)) ** power for count, side in sizes)
-
-
 def _first_order_memory(sizes: Sizes) -> float:
     return 1500 * entry_count(sizes)
 
 
 def _interior_point_memory(sizes: Sizes) -> float:
-    return 52 * _triangle_powers(sizes, 2) + _first_order_memory(sizes)
+    return 52 * triangle_powers(sizes, 2) + _first_order_memory(sizes)
 
 
+LOWRANK = Backend("lowrank", lowrank.iterates, lowrank.memory)
 SCS = Backend("scs", scs_backend.iterates, _first_order_memory)
 CLARABEL = Backend("clarabel", clarabel_backend.iterates, _interior_point_memory)
 
@@ -52,11 +41,12 @@ def choose_backends(solver: str, sizes: Sizes) -> list[Backend]:
     """The back ends to try in turn. Only "auto" gives several, and it looks at sizes alone."""
     name = solver.lower() if isinstance(solver, str) else ""
     if name == "auto":
-        work = _triangle_powers(sizes, 3)
+        work = triangle_powers(sizes, 3)
         if work <= _SMALL_WORK and entry_count(sizes) <= _SMALL_ENTRIES:
             return [CLARABEL, SCS]
-        return [SCS, CLARABEL] if work <= _MODERATE_WORK else [SCS]
-    if name in (direct := {backend.name: backend for backend in (SCS, CLARABEL)}):
+        first = [LOWRANK, SCS] if lowrank.suits_factors(sizes) else [SCS]
+        return [*first, CLARABEL] if work <= _MODERATE_WORK else first
+    if name in (direct := {backend.name: backend for backend in (LOWRANK, SCS, CLARABEL)}):
         return [direct[name]]
     if name == "mosek" or name.startswith("cvxpy:"):
         inner = name.removeprefix("cvxpy:").upper()

@@ -52,7 +52,7 @@ def check_dual(sdp: SDP, cost: Array, grams: Sequence[Array], multipliers: Array
     for family, gram in zip(sdp.families, repaired, strict=True):
         shift = np.maximum(_uncertainty(family, gram, doubt) - least_eigenvalues(gram), 0)
         np.einsum("bii->bi", gram)[...] += shift[:, None]
-        shortfall += _traces(family, shift)
+        shortfall += family.traces(shift)
     exposed = ~absorbed & (error > 0)
     charge = sdp.supremum(shortfall) + float(error[exposed] @ sdp.magnitudes[exposed])
 
@@ -107,9 +107,3 @@ def _uncertainty(family: BlockFamily, grams: Array, doubt: Array) -> Array:
     hidden = np.sqrt(2 * np.einsum("be,be->b", change, change))
     size = np.sqrt(np.einsum("bij,bij->b", grams, grams))
     return np.asarray(hidden + 4 * EPSILON * (family.side + 1) * size)
-
-
-def _traces(family: BlockFamily, weights: Array) -> Array:
-    """The vector a with a·y = Σ weight · trace(block(y))."""
-    rows = np.arange(family.count)[:, None] * len(family.multiplicity) + family.diagonal
-    return np.asarray(family.entries[rows.ravel()].T @ np.repeat(weights, family.side))

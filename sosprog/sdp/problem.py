@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from ..arrays import Array, Sparse
+
+Sizes: TypeAlias = Sequence[tuple[int, int]]  # (count, side) of each family
 
 _RANK_TOLERANCE = 1e-8  # a kernel vector nearer than this to the others' span is not used
 
@@ -17,6 +20,16 @@ _RANK_TOLERANCE = 1e-8  # a kernel vector nearer than this to the others' span i
 def triangle_size(side: int) -> int:
     """The number of entries on and below the diagonal."""
     return side * (side + 1) // 2
+
+
+def triangle_powers(sizes: Sizes, power: int) -> float:
+    """The sum over all blocks of a power of their triangle's size."""
+    return sum(count * float(triangle_size(side)) ** power for count, side in sizes)
+
+
+def entry_count(sizes: Sizes) -> float:
+    """The number of distinct matrix entries."""
+    return triangle_powers(sizes, 1)
 
 
 def triangle_position(row: Array, column: Array) -> Array:
@@ -45,6 +58,11 @@ class BlockFamily:
     def adjoint(self, grams: Array) -> Array:
         """The vector a with a·y = Σ ⟨gram, block(y)⟩ for all y."""
         return np.asarray(self.entries.T @ (self.multiplicity * self.pack(grams)).ravel())
+
+    def traces(self, weights: Array) -> Array:
+        """The vector a with a·y = Σ weight · trace(block(y))."""
+        rows = np.arange(self.count)[:, None] * triangle_size(self.side) + self.diagonal
+        return np.asarray(self.entries[rows.ravel()].T @ np.repeat(weights, self.side))
 
     def pack(self, matrices: Array) -> Array:
         """Symmetric matrices as triangles, of shape (count, triangle size)."""

@@ -1,0 +1,98 @@
+"""Choosing between the two methods, and choosing what to show the driver's checks."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+
+from ..problem import SDP, Iterate, Request, Sizes, entry_count
+from . import factored, parameters, splitting
+from .scaled import Estimate, ScaledProgram, Start
+
+logger = logging.getLogger("sosprog")
+
+
+def memory(sizes: Sizes) -> float:
+    """An estimate of the bytes that a solve takes."""
+    return 250 * entry_count(sizes)
+
+
+def suits_factors(sizes: Sizes) -> bool:
+    """Whether eigendecompositions of large blocks would be most of the splitting method's work."""
+    large = [(count, side) for count, side in sizes if side > parameters.SMALL_SIDE]
+    return 2 * entry_count(large) > entry_count(sizes)
+
+
+class _Schedule:
+    """Spaces the checks that serve only progress, and leaves time for a last one."""
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._check_seconds = request, 0.0
+        self._next = time.monotonic() + parameters.QUIET_SECONDS
+
+    def is_over(self) -> bool:
+        late = time.monotonic() + self._check_seconds > self._request.deadline
+        return late or self._request.cancelled()
+
+    def is_due(self) -> bool:
+        return time.monotonic() > self._next or self.is_over()
+
+    def checked(self, since: float) -> None:
+        self._check_seconds = time.monotonic() - since
+        wait = max(self._check_seconds / parameters.CHECK_SHARE, parameters.QUIET_SECONDS)
+        self._next = time.monotonic() + wait
+
+
+def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
+    """Yield the points that are likely to pass, and now and then one for its bound."""
+    schedule, program = _Schedule(request), ScaledProgram(sdp)
+    if program.contradiction is not None:
+        yield program.contradiction
+        return
+    start = None if request.start is None else program.start(request.start)
+    wanted, length, next_ray = request.tolerance, 0.0, 0
+    for count, (estimate, last) in enumerate(_estimates(program, start, schedule.is_over)):
+        logger.debug("lowrank: round %d, error %.1e", count, estimate.error)
+        if estimate.error <= wanted or last or schedule.is_due():
+            since = time.monotonic()
+            yield program.iterate(estimate.moments, estimate.dual, estimate.multipliers)
+            schedule.checked(since)
+            wanted = min(wanted, 0.7 * estimate.error)
+        if request.cancelled():
+            return
+        before, length = length, program.norm(estimate.residual)
+        if last or (count >= next_ray and abs(length - before) < parameters.STEADY * length):
+            yield from program.rays(estimate.residual)
+            next_ray = count + 1 + count // 2
+
+
+def _estimates(
+    program: ScaledProgram, start: Start | None, stopped: Callable[[], bool]
+) -> Iterator[tuple[Estimate, bool]]:
+    """Each method's rounds until it stalls, with whether the round is the last of all."""
+    if suits_factors([(family.count, family.side) for family in program.sdp.families]):
+        progress = _Progress(parameters.FACTORED_PATIENCE)
+        for estimate in factored.rounds(program, start, stopped):
+            yield estimate, False
+            if progress.has_stalled(estimate.error):
+                break
+        start = Start(estimate.moments, estimate.dual)
+    progress = _Progress(parameters.SPLITTING_PATIENCE)
+    for estimate in splitting.rounds(program, start, stopped):
+        yield estimate, (stalled := progress.has_stalled(estimate.error))
+        if stalled:
+            return
+
+
+class _Progress:
+    """Notices when the error has not halved for `patience` rounds."""
+
+    def __init__(self, patience: int) -> None:
+        self._patience, self._idle, self._mark = patience, 0, float("inf")
+
+    def has_stalled(self, error: float) -> bool:
+        self._idle += 1
+        if error < self._mark / 2:
+            self._idle, self._mark = 0, error
+        return self._idle >= self._patience
