@@ -195,7 +195,7 @@ def _decimal_mark(texts: list[str], separator: str) -> str:
 def _numbers(frame: DataFrame, layout: Layout, decimal: str) -> Table:
     """The number columns of `frame`, whose first row is the first of the layout's body."""
     first_line = layout.body[0].line
-    numbers = frame[layout.columns]
+    numbers = frame if len(layout.columns) == frame.shape[1] else frame[layout.columns]
     for at, kind in numbers.dtypes.items():
         if kind.kind not in "iuf":
             numbers = numbers.copy(deep=False)
@@ -205,8 +205,7 @@ def _numbers(frame: DataFrame, layout: Layout, decimal: str) -> Table:
         if any(map(cells.text_of, frame.iloc[row].iloc[layout.width :])):
             raise _too_long(first_line + row, layout)
     kept = np.isfinite(values).all(axis=1)
-    suspects = np.flatnonzero(~kept)
-    for row in suspects[frame.iloc[suspects].notna().any(axis=1).to_numpy()]:
+    for row in _not_blank(frame, np.flatnonzero(~kept)):
         if any(texts := [cells.text_of(cell) for cell in frame.iloc[row]]):
             at = int(np.isfinite(values[row]).argmin())
             column = repr(layout.names[at]) if layout.names else layout.columns[at] + 1
@@ -216,6 +215,11 @@ def _numbers(frame: DataFrame, layout: Layout, decimal: str) -> Table:
     if _TOTAL.fullmatch(label := cells.text_of(frame.iloc[last, 0])) and not _is_square(values):
         raise ValueError(f"line {first_line + last}, {label!r}, is no sample; remove it.")
     return Table(np.require(values if kept.all() else values[kept], requirements="W"), layout.names)
+
+
+def _not_blank(frame: DataFrame, rows: Array) -> Array:
+    """Those of the rows that hold anything. Even choosing no rows is slow in a wide frame."""
+    return rows[frame.iloc[rows].notna().any(axis=1).to_numpy()] if len(rows) else rows
 
 
 def _is_square(values: Array) -> bool:
