@@ -9,6 +9,7 @@ import numpy as np
 from ..algebra import Polynomial
 from ..algebra.printing import MAX_TERMS, Printer
 from ..arrays import Array
+from ..display import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,11 +29,6 @@ def labels_of(polynomials: Polynomial) -> list[str]:
     """Each entry as one would type it."""
     printer = Printer(polynomials.space, polynomials.terms)
     return [printer.polynomial(entry, MAX_TERMS) for entry in range(polynomials.size)]
-
-
-def printable(text: str) -> str:
-    """A user's text without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 class MomentMatrix(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 import textwrap
 from dataclasses import dataclass
@@ -12,10 +11,10 @@ import numpy as np
 
 from ..algebra import Polynomial, flattened
 from ..arrays import Array
+from ..display import html_table, html_text, printable, text_table
 from . import boolean
 from .flatness import Level, Profile, rank_profile
 from .functionals import Atoms, MissingMomentError
-from .matrices import printable
 from .violations import Violation, find_violations
 from .witnesses import find_witness
 
@@ -78,23 +77,12 @@ class Summary:
 
     def __repr__(self) -> str:
         head = f"A real distribution? {self.answer.capitalize()} (tolerance {self.tolerance:g})."
-        parts = [f"{head}\n{textwrap.fill(self.reason, 96)}"]
-        for table in self.tables():
-            widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-            rows = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-            parts.append("\n".join(rows))
-        return printable("\n\n".join(parts))
+        reason = textwrap.fill(printable(self.reason), 96)
+        return "\n\n".join([f"{head}\n{reason}", *map(text_table, self.tables())])
 
     def _repr_html_(self) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
-
-        tables = "".join(
-            f"<table>{row(head, 'th')}{''.join(row(cells, 'td') for cells in body)}</table>"
-            for head, *body in self.tables()
-        )
         head = f"<strong>A real distribution? {self.answer.capitalize()}.</strong>"
-        return f"<p>{head} {html.escape(self.reason)}</p>{tables}"
+        return f"<p>{head} {html_text(self.reason)}</p>" + "".join(map(html_table, self.tables()))
 
 
 def summarize(E: PseudoExpectation, tolerance: float) -> Summary:
