@@ -31,7 +31,9 @@ def as_matrix(values: ArrayLike, what: str) -> Array:
     matrix = np.ma.filled(np.ma.asarray(dense, dtype=float), np.nan).view(np.ndarray)
     if matrix.ndim != 2 or matrix.size == 0:
         raise ValueError(f"The {what} must be a non-empty matrix, not of shape {matrix.shape}.")
-    if not np.isfinite(matrix).all():
+    with np.errstate(over="ignore", invalid="ignore"):  # sums are quicker, and need no mask
+        suspect = not np.isfinite(np.ones(len(matrix)) @ matrix).all()
+    if suspect and not np.isfinite(matrix).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0]
         raise ValueError(
             f"The {what} has a NaN or infinite entry at [{row}, {column}]; remove or fill it."

@@ -68,9 +68,14 @@ class Observations:
         """The number of rows of F."""
         return len(self.factor(slice(1)))
 
+    @functools.cached_property
+    def gram(self) -> Array:
+        """FFᵀ, which has the nonzero eigenvalues of Σ."""
+        return np.asarray(sum(block @ block.T for _, block in self.blocks()))
+
     def scores(self, direction: Array) -> Array:
         """Fᵀu."""
-        return np.concatenate([direction @ block for _, block in self.blocks()])
+        return np.asarray(direction @ self.factor())
 
 
 class Covariance(Observations):
@@ -138,7 +143,7 @@ class Samples(Observations):
         if center and count < 2:
             raise ValueError("A covariance needs at least 2 samples, one in each row.")
         self._freedom: int = count - bool(center)
-        self._means = self._samples.mean(axis=0) if center else np.zeros(self.d)
+        self._means = np.ones(count) @ self._samples / count if center else np.zeros(self.d)
         with np.errstate(over="ignore", invalid="ignore"):
             squares = [np.einsum("ij,ij->j", block, block) for _, block in self.blocks()]
             self._variances = np.concatenate(squares)
@@ -168,6 +173,10 @@ class Samples(Observations):
         centred *= self._freedom**-0.5
         return np.asarray(centred)
 
+    def scores(self, direction: Array) -> Array:
+        centred = direction @ self._samples - direction.sum() * self._means
+        return np.asarray(centred * self._freedom**-0.5)
+
     def variance(self, vector: Array) -> float:
         support = np.flatnonzero(vector)
         return float(np.sum((self.factor(support) @ vector[support]) ** 2))
@@ -184,8 +193,7 @@ class Samples(Observations):
         if self.d <= min(_DENSE_SIDE, 4 * self.rows):
             bound = cheap_bound(self.covariance, k)
         elif self.rows <= _DENSE_SIDE and trace > self._variances.sum() / self.rows:
-            gram = sum(block @ block.T for _, block in self.blocks())
-            bound = float(np.linalg.eigvalsh(gram)[-1] + EPSILON * self.d * np.trace(gram))
+            bound = np.linalg.eigvalsh(self.gram)[-1] + EPSILON * self.d * np.trace(self.gram)
         return float(min(bound, trace) + 4 * EPSILON * (self.rows + k) * trace)
 
 

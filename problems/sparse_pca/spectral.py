@@ -22,8 +22,7 @@ def spectral_direction(data: Observations, degree: int, noise: float | None = No
         return data.variances
     weights = weights / np.abs(weights).max()
     if data.rows <= _FORMED_ROWS:
-        matrix = sum((block * weights[columns]) @ block.T for columns, block in data.blocks())
-        return data.scores(top_eigenvector(np.asarray(matrix)))
+        return data.scores(top_eigenvector(_weighted_gram(data, weights)))
 
     def times(u: Array) -> Array:  # O(nd)
         parts = (block @ (weights[columns] * (u @ block)) for columns, block in data.blocks())
@@ -31,6 +30,16 @@ def spectral_direction(data: Observations, degree: int, noise: float | None = No
 
     shape = data.rows, data.rows
     return data.scores(lanczos(scipy.sparse.linalg.LinearOperator(shape, times, dtype=float)))
+
+
+def _weighted_gram(data: Observations, weights: Array) -> Array:
+    """Σᵢ cᵢ·yᵢyᵢᵀ. Shifted to be nonnegative, c has roots, and AAᵀ is half the work of ABᵀ."""
+    least = weights.min()
+    roots, matrix = np.sqrt(weights - least), least * data.gram
+    for columns, block in data.blocks() if roots.any() else ():
+        weighted = block * roots[columns]
+        matrix += weighted @ weighted.T
+    return np.asarray(matrix)
 
 
 def _weights(data: Observations, degree: int, noise: float | None) -> Array:
