@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from sosprog.cli import main
+from sosprog.problems.sparse_pca import spiked_wishart
 
 from reference import sparse_eigenvalue
 
@@ -46,3 +47,12 @@ def test_sparse_pca_asks_where_the_table_leaves_doubt(run):
     assert "12 rows" in run("sparse-pca", "samples.csv", "-k", "2", "--covariance", status=2)
     assert "mass has no" in run("sparse-pca", "samples.csv", "-k", "2", "--standardize", status=2)
     assert "absent.csv: No such file" in run("sparse-pca", "absent.csv", "-k", "2", status=2)
+
+
+@pytest.mark.parametrize("method", ["pairs", "basic-sdp", "svd-2", "low-degree"])
+def test_other_methods_find_a_strong_spike(run, method):
+    samples, planted = spiked_wishart(60, 12, 6, 30.0, seed=0)
+    np.save("samples.npy", samples)
+    found = json.loads(run("sparse-pca", "samples.npy", "-k", "6", "--method", method, "--json"))
+    assert found["support"] == np.flatnonzero(planted).tolist()
+    assert found["bound"] >= sparse_eigenvalue(np.cov(samples.T), 6) * (1 - 1e-12)

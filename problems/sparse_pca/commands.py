@@ -32,8 +32,14 @@ def add_commands(commands: Any) -> None:
     kind.add_argument("--samples", action="store_true", help="FILE is samples, though symmetric")
     parser.add_argument("--standardize", action="store_true", help="use the correlations")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
-    parser.add_argument("--solver", default="auto", help="default: auto")
+    parser.add_argument(
+        "--method",
+        choices=METHODS,
+        default="auto",
+        metavar="NAME",
+        help=f"{', '.join(METHODS)}; default: auto",
+    )
+    parser.add_argument("--solver", help="for the methods auto, pairs and sos; default: auto")
     parser.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="default: 60 for auto, else none"
     )
@@ -50,20 +56,22 @@ def add_commands(commands: Any) -> None:
 
 
 def _sparse_pca(options: argparse.Namespace) -> None:
-    covariance, names = _read_covariance(options)
-    limit = {} if options.time_limit is None else {"time_limit": options.time_limit}
+    values, names = _read(options)
+    given = {key: getattr(options, key) for key in ("solver", "time_limit")}
+    given = {key: value for key, value in given.items() if value is not None}
+    given["covariance" if options.covariance else "samples"] = values
 
     def show(estimate: Estimate) -> None:
         print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
 
     try:
-        show(solve(covariance, options.k, options.method, solver=options.solver, **limit))
+        show(solve(k=options.k, method=options.method, **given))
     except sos.Interrupted as interrupt:
         show(interrupt.partial)
         raise
 
 
-def _read_covariance(options: argparse.Namespace) -> tuple[Array, list[str] | None]:
+def _read(options: argparse.Namespace) -> tuple[Array, list[str] | None]:
     values, names = sos.read_table(
         options.file, header=options.header, labels=options.labels, sheet=options.sheet
     )
@@ -78,18 +86,25 @@ def _read_covariance(options: argparse.Namespace) -> tuple[Array, list[str] | No
             f"{options.file} is square and symmetric, like a covariance or correlation matrix. "
             "Pass --covariance if it is one, or --samples if its rows really are samples."
         )
-    covariance = as_covariance(values) if options.covariance else sample_covariance(values)
-    if not options.standardize:
-        return covariance, names
+    if options.covariance:
+        values = as_covariance(values)
+    return _standardized(
+        values, names, options.covariance
+    ) if options.standardize else values, names
+
+
+def _standardized(values: Array, names: list[str] | None, is_covariance: bool) -> Array:
     # Rounding can leave a constant column a variance near 1e-33, so look at the column itself.
-    varies = np.diag(covariance) > 0 if options.covariance else np.ptp(values, axis=0) > 0
+    varies = np.diag(values) > 0 if is_covariance else np.ptp(values, axis=0) > 0
     if not varies.all():
         raise ValueError(
             f"{_label(int(varies.argmin()), names)} has no variance, and so no correlations; "
             "remove it, or leave out --standardize."
         )
-    deviations = np.sqrt(np.diag(covariance))
-    return covariance / np.outer(deviations, deviations), names
+    if not is_covariance:
+        return np.asarray((values - values.mean(axis=0)) / values.std(axis=0, ddof=1))
+    deviations = np.sqrt(np.diag(values))
+    return np.asarray(values / np.outer(deviations, deviations))
 
 
 def _is_symmetric(values: Array) -> bool:
