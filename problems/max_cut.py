@@ -69,11 +69,9 @@ def hyperplane_cuts(
     expectation: sos.PseudoExpectation | None, x: sos.Polynomial, seed: int = 0
 ) -> Array:
     """Rows of signs of Gaussian vectors with covariance Ẽ[x xᵀ]; uniform without an Ẽ."""
-    normal = np.random.default_rng(seed).standard_normal((_HYPERPLANES, len(x)))
-    if expectation is not None:
-        values, vectors = np.linalg.eigh(expectation(sos.outer(x, x)))
-        normal = normal * np.sqrt(np.maximum(values, 0)) @ vectors.T
-    return np.where(normal < 0, -1, 1)
+    if expectation is None:
+        return np.random.default_rng(seed).choice([-1, 1], (_HYPERPLANES, len(x)))
+    return sos.sample_hyperplane(expectation, x, _HYPERPLANES, seed)
 
 
 def cut_weight(weights: Array, cuts: Array) -> Array:

@@ -1,0 +1,10 @@
+"""Seven bits cannot sum to 1.5, yet degree 4 believes that they can."""
+
+from sosprog.problems import knapsack
+
+system, x = knapsack.system(n=7, r=1.5)
+E = knapsack.grigoriev(n=7, r=1.5, degree=4)
+print(f"Ẽ[Σx] = {E(x.sum()):g}, Ẽ[x₀x₁x₂] = {E(x[0] * x[1] * x[2]):.4f}")
+
+refutation = knapsack.refute(n=7, r=1.5)
+print(f"{refutation.status} from degree {refutation.degree} on")
