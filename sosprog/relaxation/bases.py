@@ -43,6 +43,13 @@ class Blocks:
         inequality = None if self.inequality is None else self.inequality[blocks]
         return Blocks(self.side, self.basis.take(members), inequality, self.complete_degree)
 
+    @staticmethod
+    def concatenate(parts: Sequence[Blocks]) -> Blocks:
+        """The blocks of families that have one side, and all or none of which localize."""
+        numbers = [part.inequality for part in parts if part.inequality is not None]
+        basis = Terms.concatenate([part.basis for part in parts])
+        return Blocks(parts[0].side, basis, np.concatenate(numbers) if numbers else None)
+
 
 def standard_monomials(problem: ReducedProblem, degree: int, as_basis: bool = False) -> Array:
     """The monomials up to `degree` that no rule rewrites, in order.
@@ -124,6 +131,48 @@ def split_blocks(
         yield Blocks(side, pool.take(member[picked]), weights)
 
 
+def monomial_blocks(
+    problem: ReducedProblem, rows: Array, block: Array, inequalities: Array | None
+) -> list[Blocks]:
+    """`split_blocks` for the standard monomials `rows`."""
+    distinct, member = monomials.unique(rows)
+    pool = Terms.of_monomials(monomials.trim(distinct))
+    order = np.lexsort((member, block))
+    return list(split_blocks(problem, pool, member[order], block[order], inequalities))
+
+
+def gathered(families: Sequence[Blocks]) -> list[Blocks]:
+    """The distinct blocks, in one family per side and kind. Their bases must be monomials."""
+    found = [family for family in families if family.complete_degree is not None]
+    kinds: dict[tuple[bool, int], list[Blocks]] = {}
+    for family in families:
+        if family.complete_degree is None:
+            kinds.setdefault((family.inequality is not None, family.side), []).append(family)
+    for kind in sorted(kinds):
+        family = Blocks.concatenate(kinds[kind])
+        labels = family.basis.rows.reshape(family.count, family.side * family.basis.rows.shape[1])
+        if family.inequality is not None:
+            labels = np.column_stack([labels, family.inequality])
+        found.append(family.only(np.sort(factorize_rows(labels)[0])))
+    return found
+
+
+def factorings(rows: Array, degree: int) -> tuple[Array, Array]:
+    """Every way to write one of the monomials as a·b with a of at most `degree`: all a, all b."""
+    left, right = [monomials.ones(len(rows))], [rows]
+    for level in range(min(degree, rows.shape[1])):
+        rest = right[-1]
+        # Moving factors over in ascending order gives each divisor once.
+        movable = rest >= (left[-1][:, -1:] if level else 1)
+        movable[:, 1:] &= rest[:, 1:] != rest[:, :-1]
+        at, place = np.nonzero(movable)
+        left.append(np.column_stack([monomials.take(left[-1], at), rest[at, place]]))
+        rest = monomials.take(rest, at)
+        rest[np.arange(len(at)), place] = 0
+        right.append(monomials.sort(rest)[:, 1:])
+    return monomials.concatenate(left), monomials.concatenate(right)
+
+
 def _distinct(pool: Terms, member: Array, block: Array) -> Array:
     """Leave out basis polynomials that rules made zero, or turned into another one's monomial."""
     lone = np.flatnonzero(pool.counts[member] == 1)
@@ -154,9 +203,9 @@ def given_localizers(problem: ReducedProblem, sides: Sequence[int]) -> list[Bloc
     signed = problem.inequalities
     if not len(signed.remaining):
         return found
-    owner, needed = _variables_by_owner(signed.terms.entry, signed.terms.rows)
+    owner, needed = variables_by_owner(signed.terms.entry, signed.terms.rows)
     for pool, side in zip(problem.blocks, sides, strict=True):
-        holder, held = _variables_by_owner(pool.entry // side, pool.rows)
+        holder, held = variables_by_owner(pool.entry // side, pool.rows)
         mine, theirs = join(needed, held)
         pairs = np.column_stack([owner[mine], holder[theirs]])
         first, group = factorize_rows(pairs)
@@ -169,7 +218,7 @@ def given_localizers(problem: ReducedProblem, sides: Sequence[int]) -> list[Bloc
     return [blocks for blocks in found if blocks.basis.rows.any()]
 
 
-def _variables_by_owner(owner: Array, rows: Array) -> tuple[Array, Array]:
+def variables_by_owner(owner: Array, rows: Array) -> tuple[Array, Array]:
     """The distinct pairs (owner, variable)."""
     term, place = np.nonzero(rows)
     factors = rows[term, place]

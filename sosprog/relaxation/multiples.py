@@ -8,10 +8,8 @@ import numpy as np
 
 from ..algebra import Terms, monomials
 from ..arrays import Array, Sparse, find, groups, join, ragged
-from .bases import Blocks, standard_monomials
+from .bases import Blocks, factorings, standard_monomials, variables_by_owner
 from .reduced import ReducedProblem
-
-_PAIRS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +40,9 @@ def all_multiples(problem: ReducedProblem) -> Multiples:
 
 def supported_multiples(problem: ReducedProblem, moments: Array) -> Multiples:
     """The multiples, by divisors of the `moments` (rows), that involve no other moment."""
-    remaining, keys = problem.equalities.remaining, problem.keys(moments)
-    found = [Multiples(remaining[:0], monomials.ones(0))]
-    if len(remaining):
-        rows = _divisors(moments, problem.degree - int(problem.equalities.degrees[remaining].min()))
-        batches = min(len(remaining), 1 + len(remaining) * len(rows) // _PAIRS_AT_ONCE)
-        for batch in np.array_split(remaining, batches):
-            candidates = _fitting(problem, batch, rows, problem.degree, monomials.ones())
-            found.append(_supported(problem, candidates, keys))
-    equality = np.concatenate([part.equality for part in found])
-    return Multiples(equality, monomials.concatenate([part.rows for part in found]))
+    if not len(problem.equalities.remaining):
+        return Multiples(problem.equalities.remaining, monomials.ones(0))
+    return _supported(problem, _candidates(problem, moments), problem.keys(moments))
 
 
 def kernel_of(problem: ReducedProblem, blocks: Blocks) -> Sparse | None:
@@ -90,19 +81,33 @@ def _fitting(
     return Multiples(equality, monomials.trim(monomials.take(rows, row)))
 
 
-def _divisors(rows: Array, degree: int) -> Array:
-    """The monomials up to `degree` that divide one of `rows`."""
-    while rows.shape[1] > degree:
-        rows = _with_one_factor_less(rows)
-    levels = [rows]
-    while levels[-1].shape[1]:
-        levels.append(_with_one_factor_less(levels[-1]))
-    return monomials.unique(monomials.concatenate(levels))[0]
+def _candidates(problem: ReducedProblem, moments: Array) -> Multiples:
+    """The multiples m·h whose highest term m·t may be a moment, found without trying all pairs.
 
+    Either m·t is a moment as it stands, or a rule rewrites it. That rule's lead then has a
+    variable of t and a variable of m.
+    """
+    remaining, leads = problem.equalities.remaining, problem.quotient.leads
+    highest = problem.equalities.terms.leading[remaining]
+    room = problem.degree - problem.equalities.degrees[remaining]
+    owner, variable = variables_by_owner(np.arange(len(remaining)), highest)
+    rule, ruled = variables_by_owner(np.arange(len(leads)), leads)
+    mine, theirs = join(variable, ruled)
+    near_owner, near = variables_by_owner(owner[mine], leads[rule[theirs]])
 
-def _with_one_factor_less(rows: Array) -> Array:
-    parts = [np.delete(rows, at, axis=1) for at in range(rows.shape[1])]
-    return monomials.unique(np.concatenate(parts))[0]
+    relevant = np.zeros(problem.variable_count + 1, dtype=bool)
+    relevant[variable] = relevant[near] = True
+    factors, cofactors = factorings(moments[relevant[moments].any(axis=1)], int(room.max()))
+    divisors, divisor = monomials.unique(monomials.concatenate([monomials.ones(), factors]))
+    split, exact = join(problem.keys(cofactors), problem.keys(highest))
+    holder, held = variables_by_owner(np.arange(len(divisors)), divisors)
+    rewritten, holding = join(near, held)
+
+    equality = np.concatenate([np.arange(len(remaining)), exact, near_owner[rewritten]])
+    row = np.concatenate([np.zeros_like(remaining), divisor[1:][split], holder[holding]])
+    equality, row = np.divmod(np.unique(equality * len(divisors) + row), len(divisors))
+    fits = monomials.degrees(divisors)[row] <= room[equality]
+    return Multiples(remaining[equality[fits]], monomials.trim(divisors[row[fits]]))
 
 
 def _supported(problem: ReducedProblem, candidates: Multiples, keys: Array) -> Multiples:
