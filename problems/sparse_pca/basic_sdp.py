@@ -5,12 +5,14 @@ splitting gives an X and a W at every step. X lives on few coordinates, so we so
 set, extend W by clipping Σ, and enlarge the set while the whole matrix's bound is still loose.
 """
 
+import functools
 import math
 import time
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
+import threadpoolctl
 from numpy.typing import ArrayLike
 
 import sosprog as sos
@@ -21,10 +23,14 @@ from .rounding import largest
 
 _FIRST_MARGIN = 10  # coordinates beyond 2k in the first working set
 _GROWTH = 2
-_CHECK_EVERY = 10
+_FIRST_ACCURACY = 1e-2  # relative, on a working set
+_ONE_THREAD_SIDE = 1000  # NumPy and SciPy each have BLAS threads, which fight over short steps
+_CHECK_EVERY = 5
 _MAX_STEPS = 5000  # on each working set
 _MEMORY = 10  # steps that Anderson acceleration combines
 _RETUNE_AT = {20 * 2**i for i in range(8)}  # ever more rarely, so that the method converges
+
+_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,8 @@ def solve_basic_sdp(
     sos.require_memory(8.0 * (2 * _MEMORY + 12) * d**2, f"The basic SDP at d={d:,}", "Lower d.")
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     scale = float(np.abs(matrix).max()) or 1.0
-    primal, dual = _grow(matrix / scale, k, tolerance, deadline)
+    with _thread_pools().limit(limits=1 if d <= _ONE_THREAD_SIDE else None, user_api="blas"):
+        primal, dual = _grow(matrix / scale, k, tolerance, deadline)
     dual *= scale
     return BasicSolution(primal, dual, float(np.vdot(matrix, primal)), dual_bound(matrix, k, dual))
 
@@ -60,20 +67,27 @@ def _grow(matrix: Array, k: int, tolerance: float, deadline: float) -> tuple[Arr
     heaviest = np.sort(np.abs(others), axis=1)[:, d - k + 1 :]
     chosen = largest(np.diag(matrix) + heaviest.sum(axis=1), 2 * k + _FIRST_MARGIN)
     primal, dual, penalty = np.zeros((d, d)), np.zeros((d, d)), float(k)
+    accuracy, best = _FIRST_ACCURACY, (math.inf, dual)
     while True:
-        block = np.ix_(chosen, chosen)
+        block, whole = np.ix_(chosen, chosen), len(chosen) == d
         splitting = _Splitting(matrix[block], k, primal[block], dual[block], penalty)
-        splitting.run(tolerance if len(chosen) == d else tolerance / 2, deadline)
+        splitting.run(tolerance if whole else max(accuracy, tolerance / 2), deadline)
         penalty, level = splitting.penalty, np.abs(splitting.dual).max()
         dual = np.clip(others, -level, level)
         primal[block], dual[block] = splitting.primal, splitting.dual
-        if len(chosen) == d:
-            return primal, dual
+        if whole:
+            return primal, dual if splitting.bound <= best[0] else best[1]
         _decouple(others, dual, chosen, splitting.primal, level)
         values, vectors = _top_pairs(matrix - dual, min(d, 4))
-        closed = _is_closed(splitting.value, values[-1] + (k - 1) * level, tolerance)
-        if closed or time.monotonic() > deadline:
-            return primal, dual
+        bound = values[-1] + (k - 1) * level
+        best = min(best, (bound, dual), key=lambda found: found[0])
+        if _is_closed(splitting.value, best[0], tolerance) or time.monotonic() > deadline:
+            return primal, best[1]
+        # Accuracy on a working set is wasted while the coordinates outside it keep the gap open.
+        inside_matters = bound - splitting.value < 3 * (splitting.bound - splitting.value)
+        if inside_matters and accuracy > tolerance / 2:
+            accuracy /= 10
+            continue
         excess = np.maximum(values - (splitting.value - (k - 1) * level), 0)
         mass = vectors**2 @ excess
         mass[chosen] = np.inf
