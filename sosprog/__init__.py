@@ -33,6 +33,7 @@ from .moments import (
     top_eigenvector,
 )
 from .progress import ProgressOption
+from .proofs import Certificate, RoundingError
 from .sdp import SolverUnavailableError
 from .solve import (
     Ascent,
@@ -44,12 +45,15 @@ from .solve import (
     Status,
     System,
     climb,
+    prove,
 )
+from .system import squared_norm
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Ascent",
+    "Certificate",
     "Constraint",
     "FileFormatError",
     "Interrupted",
@@ -63,6 +67,7 @@ __all__ = [
     "PseudoExpectation",
     "Relaxation",
     "Result",
+    "RoundingError",
     "SolverUnavailableError",
     "Status",
     "Summary",
@@ -78,11 +83,13 @@ __all__ = [
     "monomial_basis",
     "outer",
     "parse_problem",
+    "prove",
     "read_problem",
     "read_table",
     "require_memory",
     "sample_gaussian",
     "sample_hyperplane",
+    "squared_norm",
     "sweep",
     "top_eigenvector",
     "variables",

@@ -11,15 +11,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Constraint:
-    """`polynomial == 0` or `polynomial >= 0`, entry by entry."""
+    """`polynomial == 0` or `polynomial >= 0`, entry by entry.
+
+    With `is_matrix`, the polynomial is a symmetric matrix that is positive semidefinite. With
+    `is_average`, the constraint holds for Ẽ of the polynomial, not at each point.
+    """
 
     polynomial: Polynomial
     is_equality: bool
     name: str | None = None
+    is_matrix: bool = False
+    is_average: bool = False
 
     def named(self, name: str) -> Constraint:
         """The same constraint with a name, for looking it up and for messages."""
         return replace(self, name=name)
+
+    def in_expectation(self) -> Constraint:
+        """The same relation for Ẽ of both sides: `(x @ x == 1).in_expectation()`."""
+        return replace(self, is_average=True)
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -29,10 +39,14 @@ class Constraint:
 
     def latex(self) -> str:
         """LaTeX source, without dollar signs."""
-        return self.polynomial.latex() + (" = 0" if self.is_equality else r" \ge 0")
+        left = self.polynomial.latex()
+        left = rf"\tilde{{\mathbb{{E}}}}\left[{left}\right]" if self.is_average else left
+        relation = "=" if self.is_equality else r"\succeq" if self.is_matrix else r"\ge"
+        return f"{left} {relation} 0"
 
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"
 
     def __repr__(self) -> str:
-        return f"{self.polynomial} {'==' if self.is_equality else '>='} 0"
+        left = f"E({self.polynomial})" if self.is_average else self.polynomial
+        return f"{left} {'==' if self.is_equality else '>>' if self.is_matrix else '>='} 0"

@@ -32,7 +32,8 @@ class Polynomial(TermArray):
     """An immutable array of real polynomials; shape () is a single polynomial.
 
     Make them with `variables` and `array`. Operators broadcast as in NumPy, and `==`, `<=`, `>=`
-    make constraints. Integer and rational coefficients stay exact until they meet a float.
+    make constraints, as do `>>` and `<<` for the semidefinite order of symmetric matrices.
+    Integer and rational coefficients stay exact until they meet a float.
     """
 
     # These make ndarrays and pandas objects on the left of an operator defer to this class.
@@ -43,6 +44,8 @@ class Polynomial(TermArray):
     # Arithmetic
 
     def __add__(self, other: PolynomialLike) -> Polynomial:
+        if hasattr(other, "wraps_polynomials"):
+            return NotImplemented
         space, shape, operands = _broadcast(self, array(other))
         both = Terms.concatenate([p.broadcast_to(shape).terms for p in operands])
         size = math.prod(shape)
@@ -57,7 +60,7 @@ class Polynomial(TermArray):
         return replace(self, terms=-self.terms)
 
     def __sub__(self, other: PolynomialLike) -> Polynomial:
-        return self + -array(other)
+        return self + -(other if hasattr(other, "wraps_polynomials") else array(other))
 
     def __rsub__(self, other: PolynomialLike) -> Polynomial:
         return array(other) + -self
@@ -143,6 +146,15 @@ class Polynomial(TermArray):
 
     def __le__(self, other: PolynomialLike) -> Constraint:
         return Constraint(other - self, is_equality=False)
+
+    def __rshift__(self, other: PolynomialLike) -> Constraint:
+        return Constraint(_symmetric_difference(self, array(other)), False, is_matrix=True)
+
+    def __lshift__(self, other: PolynomialLike) -> Constraint:
+        return array(other) >> self
+
+    __rrshift__ = __lshift__
+    __rlshift__ = __rshift__
 
     def __gt__(self, other: PolynomialLike) -> NoReturn:
         raise TypeError("A relaxation cannot express < or >; write <= or >=, with a margin.")
@@ -313,6 +325,20 @@ def flat_concatenation(parts: Sequence[Polynomial]) -> Polynomial:
     space = Space.union(part.space for part in parts)
     terms = Terms.concatenate([part.terms_in(space) for part in parts])
     return Polynomial(space, terms, (terms.size,))
+
+
+def _symmetric_difference(left: Polynomial, right: Polynomial) -> Polynomial:
+    shapes = {p.shape for p in (left, right) if p.ndim or len(p.terms)}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f">> and << compare square matrices of one shape, or one with 0, not the shapes "
+            f"{left.shape} and {right.shape}; for a multiple of the identity write c * np.eye(n)."
+        )
+    matrix = left - right
+    skew = (matrix - matrix.T).terms.coefficients.floats()
+    if abs(skew).max(initial=0) > 1e-12 * abs(matrix.terms.coefficients.floats()).max(initial=0):
+        raise ValueError(">> and << need a symmetric matrix; did you mean (P + P.T) / 2?")
+    return (matrix + matrix.T) / 2
 
 
 def _stacked(parts: Sequence[Polynomial]) -> Polynomial:

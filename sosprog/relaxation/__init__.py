@@ -1,6 +1,20 @@
 """From a system to a semidefinite program and back: quotient, symmetry, bases and assembly."""
 
 from .bases import REMEDY
-from .model import BlockSummary, MomentRelaxation, Sense, as_objective
+from .certify import certificate_of
+from .functionals import MomentTable, Orbit, Reduction
+from .model import BlockSummary, MomentRelaxation
+from .statement import Bases, Sense, Statement
 
-__all__ = ["REMEDY", "BlockSummary", "MomentRelaxation", "Sense", "as_objective"]
+__all__ = [
+    "REMEDY",
+    "Bases",
+    "BlockSummary",
+    "MomentRelaxation",
+    "MomentTable",
+    "Orbit",
+    "Reduction",
+    "Sense",
+    "Statement",
+    "certificate_of",
+]

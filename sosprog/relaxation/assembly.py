@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..algebra import Coefficients, Terms, monomials
 from ..arrays import Array, Sparse, factorize, find
 from ..sdp import SDP, BlockFamily, triangle_size
 from .bases import Blocks
+from .costs import with_cost
+from .matrices import MatrixBlock
 from .multiples import Multiples, all_multiples, kernel_of, supported_multiples
 from .reduced import ReducedProblem
 from .weights import basis_weights
@@ -23,16 +25,25 @@ _ENTRIES_AT_ONCE = 2**16  # keeps the intermediate arrays in the cache
 class Assembly:
     """A program, and what its parts stand for.
 
-    Moment i is the monomial `moments[i]`. Family i is `blocks[i]`, whose bases carry their
-    weights. Equality row i is `multiples` number i. The cost is the objective over `cost_unit`.
+    Moment i is the monomial `moments[i]`. The families are `blocks`, with each basis polynomial
+    times its entry of `weights`, and then `matrix_blocks`. Equality row i is `multiples` number
+    i. The cost is the objective over `cost_unit`. A squared norm in the objective adds a last
+    family, and an unknown per square after the moments.
     """
 
     sdp: SDP
     keys: Array
     moments: Array
     blocks: tuple[Blocks, ...]
+    weights: tuple[Array, ...]
+    matrix_blocks: tuple[MatrixBlock, ...]
     multiples: Multiples
     cost_unit: float
+
+    def priced(self, problem: ReducedProblem) -> Assembly:
+        """This program, which has no squared norm, with the objective of `problem`."""
+        sdp, unit = with_cost(self.sdp, problem, self.keys)
+        return replace(self, sdp=sdp, cost_unit=unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +54,14 @@ class _Entries:
     keys: Array
     values: Array
 
+    @staticmethod
+    def of(problem: ReducedProblem, stretches: Iterable[Terms]) -> _Entries:
+        parts = [
+            (terms.counts.astype(np.int32), problem.keys(terms.rows), terms.coefficients.floats())
+            for terms in stretches
+        ]
+        return _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+
     def matrix(self, columns: Array, width: int) -> Sparse:
         index = np.int32 if max(len(columns), width) < 2**31 else np.int64
         pointers = np.zeros(len(self.counts) + 1, dtype=index)
@@ -52,39 +71,46 @@ class _Entries:
 
 
 def assemble(
-    problem: ReducedProblem, blocks: Sequence[Blocks], localizers: Sequence[Blocks] | None
+    problem: ReducedProblem,
+    blocks: Sequence[Blocks],
+    localizers: Sequence[Blocks] | None,
+    matrix_blocks: Sequence[MatrixBlock] = (),
 ) -> Assembly:
     """Build the program.
 
     `localizers` is None for the standard relaxation. Otherwise `blocks` decide which moments
     exist, and the localizers and equality multiples that need no other moment are kept.
     """
-    weighted = [_weighted(problem, family) for family in blocks]
-    entries = [_entries(problem, family) for family, _ in weighted]
-    always = [problem.keys(monomials.ones()), problem.keys(problem.objective.rows)]
+    blocks = list(blocks)
+    weights = [basis_weights(problem, family) for family in blocks]
+    entries = [_entries(problem, *pair) for pair in zip(blocks, weights, strict=True)]
+    entries += [_Entries.of(problem, [block.entries(problem)]) for block in matrix_blocks]
+    always = [monomials.ones(), problem.objective.rows, problem.squared.rows]
     if localizers is None:
         multiples = all_multiples(problem)
         products = multiples.terms(problem)
-        always.append(problem.keys(products.rows))
-    keys, columns = _number_moments([*(part.keys for part in entries), *always])
+        always.append(products.rows)
+    keys, columns = _number_moments([*(part.keys for part in entries), *map(problem.keys, always)])
     moments = monomials.from_keys(keys, problem.degree, problem.variable_count)
     if localizers is not None:
         multiples = supported_multiples(problem, moments)
         products = multiples.terms(problem)
         for family in filter(None, (_supported(problem, family, keys) for family in localizers)):
-            weighted.append(_weighted(problem, family))
-            entries.append(_entries(problem, weighted[-1][0]))
-            columns.insert(len(entries) - 1, find(keys, entries[-1].keys))
+            weights.append(basis_weights(problem, family))
+            entries.insert(len(blocks), _entries(problem, family, weights[-1]))
+            columns.insert(len(blocks), find(keys, entries[len(blocks)].keys))
+            blocks.append(family)
 
+    shapes = [
+        (f.count, f.side, _kernel(problem, f, w)) for f, w in zip(blocks, weights, strict=True)
+    ]
+    shapes += [(1, block.side, None) for block in matrix_blocks]
     families = tuple(
-        BlockFamily(family.count, family.side, part.matrix(column, len(keys)), kernel)
-        for (family, kernel), part, column in zip(weighted, entries, columns, strict=False)
+        BlockFamily(count, side, part.matrix(column, len(keys)), kernel)
+        for (count, side, kernel), part, column in zip(shapes, entries, columns, strict=False)
     )
     nonzero = np.flatnonzero(products.counts)
     equalities = products.matrix(find(keys, problem.keys(products.rows)), len(keys))[nonzero]
-    cost = np.zeros(len(keys))
-    cost[find(keys, always[1])] = problem.objective.coefficients.floats()
-    unit = float(2 ** np.round(np.log2(np.abs(cost[1:]).max(initial=0) or abs(cost[0]) or 1)))
 
     def supremum(coefficients: Array) -> float:
         present = np.flatnonzero(coefficients)
@@ -92,19 +118,16 @@ def assemble(
         polynomial = Terms(1, np.zeros_like(present), monomials.take(moments, present), values)
         return float(problem.enclosure.suprema(polynomial)[0])
 
-    sdp = SDP(cost / unit, equalities, families, problem.enclosure.magnitudes(moments), supremum)
-    return Assembly(
-        sdp, keys, moments, tuple(f for f, _ in weighted), multiples.only(nonzero), unit
-    )
+    magnitudes = problem.enclosure.magnitudes(moments)
+    sdp = SDP(np.zeros(len(keys)), equalities, families, magnitudes, supremum)
+    parts = tuple(blocks), tuple(weights), tuple(matrix_blocks), multiples.only(nonzero)
+    return Assembly(sdp, keys, moments, *parts, cost_unit=1.0).priced(problem)
 
 
-def _weighted(problem: ReducedProblem, blocks: Blocks) -> tuple[Blocks, Sparse | None]:
-    """The blocks with weighted bases, and their kernel in those bases."""
-    weights = basis_weights(problem, blocks)
+def _kernel(problem: ReducedProblem, blocks: Blocks, weights: Array) -> Sparse | None:
+    """The blocks' kernel in their weighted basis."""
     kernel = kernel_of(problem, blocks)
-    if kernel is not None:
-        kernel = scipy.sparse.csc_array(kernel / weights[: blocks.side, None])
-    return replace(blocks, basis=blocks.basis.scaled(weights)), kernel
+    return None if kernel is None else scipy.sparse.csc_array(kernel / weights[: blocks.side, None])
 
 
 def _entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:
@@ -126,12 +149,9 @@ def _entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:
         yield terms if terms.counts.max() <= 1 else terms.denoised()
 
 
-def _entries(problem: ReducedProblem, blocks: Blocks) -> _Entries:
-    parts = [
-        (terms.counts.astype(np.int32), problem.keys(terms.rows), terms.coefficients.floats())
-        for terms in _entry_terms(problem, blocks)
-    ]
-    return _Entries(*map(np.concatenate, zip(*parts, strict=True)))
+def _entries(problem: ReducedProblem, blocks: Blocks, weights: Array) -> _Entries:
+    weighted = replace(blocks, basis=blocks.basis.scaled(weights))
+    return _Entries.of(problem, _entry_terms(problem, weighted))
 
 
 def _number_moments(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
@@ -143,7 +163,7 @@ def _number_moments(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
 
 def _supported(problem: ReducedProblem, blocks: Blocks, keys: Array) -> Blocks | None:
     """The blocks whose entries involve only the moments in `keys`."""
-    entries = _entries(problem, blocks)
+    entries = _Entries.of(problem, _entry_terms(problem, blocks))
     block = np.repeat(np.arange(len(entries.counts)) // triangle_size(blocks.side), entries.counts)
     kept = np.setdiff1d(np.arange(blocks.count), block[find(keys, entries.keys) < 0])
     return blocks.only(kept) if len(kept) else None

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import numbers
+import copy
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..algebra import Polynomial, PolynomialLike, Space, Terms, array
-from ..algebra.calculus import evaluate
+from ..algebra import Polynomial, PolynomialLike, Space, Terms
 from ..arrays import Array, Sparse, find
-from ..limits import MAX_DEGREE, format_bytes, require_memory
-from ..moments import MissingMomentError, PseudoExpectation
-from ..sdp import SDP, Sizes, choose_backends, entry_count, triangle_size
-from ..system import ConstraintSet
+from ..limits import format_bytes, require_memory
+from ..moments import PseudoExpectation
+from ..sdp import SDP, Iterate, Sizes, choose_backends, entry_count, triangle_size
+from ..system import Chart, ConstraintSet, Enclosure
 from .assembly import Assembly, assemble
 from .bases import BYTES_PER_ENTRY, REMEDY, given_blocks, given_localizers, standard_blocks
+from .conditioning import Conditioner
+from .functionals import MomentTable, Orbit
+from .matrices import matrix_blocks
 from .reduced import ReducedProblem
-
-Sense: TypeAlias = Literal["minimize", "maximize"]
+from .statement import Bases, Sense, Statement
 
 _BYTES_PER_TERM = 40  # of a localizing matrix's entry, beyond the first
 
@@ -44,43 +45,110 @@ class MomentRelaxation:
         sense: Sense = "minimize",
         *,
         degree: int | None = None,
-        blocks: Sequence[PolynomialLike] | Polynomial | None = None,
+        blocks: Bases | None = None,
+        products: int = False,
     ) -> None:
-        if sense not in ("minimize", "maximize"):
-            raise ValueError(f"sense is 'minimize' or 'maximize', not {sense!r}.")
-        self.system = system
-        self.objective = None if objective is None else as_objective(objective)
-        self.sense: Sense = sense
-        self.is_standard = blocks is None
-        families = [] if blocks is None else _as_families(blocks)
-        cost = array(0) if self.objective is None else self.objective
-        self.degree = _checked_degree(degree, system, cost, families)
-        self.space = Space.union([system.space, cost.space, *(b.space for b in families)])
-        self.problem = ReducedProblem.of(
-            (cost if sense == "minimize" else -cost).terms_in(self.space),
-            system.equalities.terms_in(self.space),
-            system.inequalities.terms_in(self.space),
-            [family.terms_in(self.space) for family in families],
-            self.space.size,
-            self.degree,
-        )
-        sides = [family.shape[-1] for family in families]
+        self._lay_out(Statement.of(system, objective, sense, degree, blocks, products))
+
+    @classmethod
+    def of(cls, statement: Statement, chart: Chart | None = None) -> Self:
+        """The relaxation of a checked statement; by default in the chart that suits it."""
+        relaxation = cls.__new__(cls)
+        relaxation._lay_out(statement, chart)
+        return relaxation
+
+    def _lay_out(self, statement: Statement, chart: Chart | None = None) -> None:
+        self.statement = statement
+        self.chart = chart or self.conditioner.first_chart()
+        if self.chart.is_identity:
+            enclosure = self._enclosure
+        else:
+            enclosure = self.system.enclosure(self.space, self.chart)
+        self.problem = ReducedProblem.of(statement, self.chart, enclosure)
+        sides = [family.shape[-1] for family in statement.bases]
         if self.is_standard:
             self._blocks, self._localizers = standard_blocks(self.problem), []
         else:
             self._blocks = given_blocks(self.problem, sides)
             self._localizers = given_localizers(self.problem, sides)
+        self._matrix_blocks = matrix_blocks(self.problem, self.is_standard)
+        # The latest iterate, shared among relaxations that differ only in their objective.
+        self.warm_start: list[Iterate] = []
         self.require_memory(self._assembly_memory())
+
+    def restated(self, objective: PolynomialLike, sense: Sense) -> Self:
+        """The same relaxation with another objective; built anew only if its reductions change."""
+        old = self.statement
+        statement = Statement.of(old.system, objective, sense, old.degree, old.blocks, old.products)
+        statement = replace(
+            old, objective=statement.objective, squared=statement.squared, sense=sense
+        )
+        if statement.space != old.space or old.squared.size:
+            return self.of(statement)
+        parts = (
+            self.chart.pull(p.terms_in(old.space)) for p in (statement.cost, statement.squared)
+        )
+        if (problem := self.problem.with_objective(*parts)) is None or any(
+            (find(self.assembly.keys, problem.keys(terms.rows)) < 0).any()
+            for terms in (problem.objective, problem.squared)
+        ):
+            return self.of(statement)
+        twin = copy.copy(self)
+        twin.__dict__.pop("conditioner", None)
+        twin.statement, twin.problem = statement, problem
+        twin.assembly = self.assembly.priced(problem)
+        twin.warm_start = [] if statement.squared.size else self.warm_start
+        return twin
+
+    @property
+    def system(self) -> ConstraintSet:
+        """The constraints, as they were written."""
+        return self.statement.system
+
+    @property
+    def objective(self) -> Polynomial | None:
+        """The objective without any squared norm; None when only feasibility is asked."""
+        return self.statement.objective
+
+    @property
+    def sense(self) -> Sense:
+        """Whether the objective is minimized or maximized."""
+        return self.statement.sense
 
     @property
     def sign(self) -> int:
         """1 when minimizing and -1 when maximizing: the program minimizes sign · objective."""
-        return 1 if self.sense == "minimize" else -1
+        return self.statement.sign
+
+    @property
+    def degree(self) -> int:
+        """The largest degree of a moment."""
+        return self.statement.degree
+
+    @property
+    def space(self) -> Space:
+        """All the variables."""
+        return self.statement.space
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether this is the whole relaxation of its degree, rather than some blocks of it."""
+        return self.statement.blocks is None
+
+    @cached_property
+    def conditioner(self) -> Conditioner:
+        """What chooses the variables' origins and units."""
+        return Conditioner.of(self.statement, self._enclosure, may_move=self.is_standard)
+
+    @cached_property
+    def _enclosure(self) -> Enclosure:
+        return self.system.enclosure(self.space)
 
     @cached_property
     def assembly(self) -> Assembly:
         """The program, with the meaning of its parts."""
-        return assemble(self.problem, self._blocks, None if self.is_standard else self._localizers)
+        localizers = None if self.is_standard else self._localizers
+        return assemble(self.problem, self._blocks, localizers, self._matrix_blocks)
 
     @property
     def sdp(self) -> SDP:
@@ -89,8 +157,8 @@ class MomentRelaxation:
 
     @property
     def moments(self) -> Polynomial:
-        """The monomials whose pseudo-expectations are the program's unknowns."""
-        terms = Terms.of_monomials(self.assembly.moments).trimmed()
+        """The monomials, centred and scaled, whose pseudo-expectations the program solves for."""
+        terms = self.chart.push(Terms.of_monomials(self.assembly.moments).trimmed())
         return Polynomial(self.space, terms, (terms.size,))
 
     @property
@@ -100,13 +168,29 @@ class MomentRelaxation:
         for family in self.assembly.blocks if self._localizers else self._blocks:
             kind = "moment" if family.inequality is None else "localizing"
             tally[kind, family.side] += family.count
+        tally.update(("localizing", block.side) for block in self._matrix_blocks)
         found = [BlockSummary(kind, number, side) for (kind, side), number in tally.items()]
         return sorted(found, key=lambda block: (block.kind != "moment", -block.side))
 
     @property
     def sizes(self) -> Sizes:
         """The count and side of each family of blocks, known before assembly."""
-        return [(family.count, family.side) for family in self._blocks + self._localizers]
+        sizes = [(family.count, family.side) for family in self._blocks + self._localizers]
+        sizes += [(1, block.side) for block in self._matrix_blocks]
+        squares = np.count_nonzero(self.problem.squared.counts)
+        return sizes + [(int(squares), 2)] * bool(squares)
+
+    @property
+    def largest_side(self) -> int:
+        """The side of the largest block."""
+        return max((side for _, side in self.sizes), default=0)
+
+    def monomial(self, moment: int) -> Polynomial:
+        """The monomial of one of the program's unknowns, about the chart's origin."""
+        terms = Terms.of_monomials(self.assembly.moments[[moment]]).trimmed()
+        return Polynomial(
+            self.space, replace(self.chart, scale=self.chart.scale**0).push(terms), ()
+        )
 
     def memory(self, solver: str = "auto") -> int:
         """An estimate of the bytes that building and solving take."""
@@ -115,10 +199,9 @@ class MomentRelaxation:
 
     def require_memory(self, needed: float, remedy: str = REMEDY) -> None:
         """Refuse, with this relaxation's size, a step that cannot fit."""
-        side = max((side for _, side in self.sizes), default=0)
         what = (
             f"The relaxation of degree {self.degree} is too large: with blocks of side up to "
-            f"{side:,} and {entry_count(self.sizes):,.0f} matrix entries, it"
+            f"{self.largest_side:,} and {entry_count(self.sizes):,.0f} matrix entries, it"
         )
         require_memory(needed, what, remedy)
 
@@ -133,28 +216,30 @@ class MomentRelaxation:
 
     def coefficients(self, terms: Terms) -> Sparse:
         """The sparse matrix that takes the program's unknowns to Ẽ of these polynomials."""
-        return _moment_coefficients(self.problem, self.space, self.assembly.keys, terms)
+        return self._table(np.zeros(len(self.assembly.keys))).coefficients(self.chart.pull(terms))
 
     def expectation(self, moments: Array) -> PseudoExpectation:
-        """The operator whose values on `self.moments` are given."""
+        """The operator for these values of the program's unknowns; NaN marks a missing one."""
         values = np.asarray(moments, dtype=float)
-        problem, space, keys = self.problem, self.space, self.assembly.keys
-        if values.shape != keys.shape:
-            raise ValueError(f"Expected {len(keys):,} moments, but got shape {values.shape}.")
-        return PseudoExpectation(
-            space, self.degree, lambda t: _moment_coefficients(problem, space, keys, t) @ values
-        )
+        if values.shape != (self.sdp.size,):
+            raise ValueError(f"Expected {self.sdp.size:,} moments, but got shape {values.shape}.")
+        table = self._table(values[: len(self.assembly.keys)])
+        return PseudoExpectation(self.space, self.degree, table, self.system)
 
     def orbit_expectation(self, point: Array) -> PseudoExpectation:
         """The uniform distribution on a point (a column, by variable number) and its flips."""
-        keeps = self.problem.symmetry.keeps
-        return PseudoExpectation(self.space, None, lambda t: evaluate(t.keep(keeps(t.rows)), point))
+        orbit = Orbit(self.chart, self.problem.symmetry, self.chart.from_user(point[:, None])[:, 0])
+        return PseudoExpectation(self.space, None, orbit, self.system)
+
+    def _table(self, values: Array) -> MomentTable:
+        return MomentTable(self.space, self.chart, self.problem, self.assembly.keys, values)
 
     def __repr__(self) -> str:
         problem = self.problem
         lines = [
             f"{'Standard' if self.is_standard else 'Block'} relaxation of degree {self.degree}",
             f"variables: {int(problem.used.sum()) - 1:,}",
+            *["centred and scaled"] * (not self.chart.is_identity),
             f"rewrite rules: {len(problem.quotient):,}",
             f"independent sign flips: {problem.symmetry.flips.shape[1]:,}",
             *(f"{b.kind} blocks of side {b.side:,}: {b.number:,}" for b in self.blocks[:8]),
@@ -162,65 +247,3 @@ class MomentRelaxation:
             f"memory to solve: about {format_bytes(self.memory())}",
         ]
         return "\n  ".join(lines)
-
-
-def _moment_coefficients(
-    problem: ReducedProblem, space: Space, keys: Array, terms: Terms
-) -> Sparse:
-    seen = problem.moment_terms(terms)
-    columns = find(keys, problem.keys(seen.rows))
-    if (columns < 0).any():  # it may yet cancel
-        seen = seen.denoised()
-        columns = find(keys, problem.keys(seen.rows))
-    if (columns < 0).any():
-        missing = Polynomial(space, Terms.of_monomials(seen.rows[columns < 0][:1]), ())
-        raise MissingMomentError(
-            f"The moment of {missing} was never computed, because no block of this relaxation "
-            "touches it; add a block that does, or solve without blocks."
-        )
-    return seen.matrix(columns, len(keys))
-
-
-def as_objective(objective: PolynomialLike) -> Polynomial:
-    """Check that an objective is a single polynomial."""
-    polynomial = array(objective)
-    if polynomial.size != 1:
-        raise ValueError(
-            f"The objective must be a single polynomial, not an array of shape {polynomial.shape}; "
-            "did you mean its .sum()?"
-        )
-    return polynomial.reshape(())
-
-
-def _as_families(blocks: Sequence[PolynomialLike] | Polynomial) -> list[Polynomial]:
-    families = [array(b) for b in ([blocks] if isinstance(blocks, Polynomial) else blocks)]
-    if any(family.ndim == 0 for family in families):
-        raise ValueError(
-            "blocks= takes a list of bases: a vector b for one block, or an array with one row b "
-            "per block. Write blocks=[[1, x, y]] rather than blocks=[1, x, y]."
-        )
-    return [family for family in families if family.size]
-
-
-def _checked_degree(
-    degree: int | None, system: ConstraintSet, objective: Polynomial, families: list[Polynomial]
-) -> int:
-    needs = [(objective.degree, "the objective")]
-    needs += [(2 * family.degree, "the square of a block's basis") for family in families]
-    if len(system):
-        highest = max(system, key=lambda constraint: constraint.polynomial.degree)
-        needs.append((highest.polynomial.degree, f"the constraint {highest.name or highest}"))
-    needed, reason = max(needs, key=lambda need: need[0])
-    least = max(needed + needed % 2, 2)
-    if degree is None:
-        return least
-    if not isinstance(degree, numbers.Integral) or isinstance(degree, bool):
-        raise TypeError(f"degree must be an even integer, not {degree!r}.")
-    if degree % 2 or not 2 <= degree <= MAX_DEGREE:
-        raise ValueError(
-            f"degree is 2t, the largest moment degree, so it must be even and from 2 to "
-            f"{MAX_DEGREE}, not {degree}; try degree={max(min(degree + 1, MAX_DEGREE), least)}."
-        )
-    if degree < needed:
-        raise ValueError(f"degree={degree} is below the degree {needed} of {reason}; use {least}.")
-    return int(degree)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..algebra import Terms, monomials
+from ..algebra import Polynomial, Terms
 from ..arrays import Array
-from ..system import Enclosure
+from ..system import Chart, Enclosure
+from .functionals import Reduction
 from .quotient import Quotient
+from .statement import Statement
 from .symmetry import SignSymmetry
 
 
@@ -26,7 +29,7 @@ class Constraints:
     def of(written: Terms, quotient: Quotient) -> Constraints:
         """Reduce and normalise."""
         terms = quotient.reduce(written.scaled(1 / written.magnitudes)).denoised()
-        return Constraints(terms, written.degrees, written.magnitudes)
+        return Constraints(terms, written.degrees.copy(), written.magnitudes)
 
     @property
     def remaining(self) -> Array:
@@ -34,59 +37,92 @@ class Constraints:
         return np.flatnonzero(self.terms.counts)
 
 
-@dataclass(frozen=True, eq=False)
-class ReducedProblem:
-    """Minimise `objective` with equalities = 0 and inequalities >= 0, at `degree`."""
+class MatrixInequality(NamedTuple):
+    """A semidefinite matrix in normal form, row by row, divided by its largest coefficient."""
 
+    side: int
+    terms: Terms
     degree: int
+    divisor: float
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedProblem(Reduction):
+    """Minimise Ẽ[objective] + Σ Ẽ[squared]², with equalities = 0 and the rest nonnegative.
+
+    A constraint that holds only in expectation counts as having the relaxation's degree, so that
+    nothing but a constant multiplies it.
+    """
+
     objective: Terms
+    squared: Terms
     equalities: Constraints
     inequalities: Constraints
+    matrices: tuple[MatrixInequality, ...]
     blocks: tuple[Terms, ...]
-    used: Array  # by variable number: whether the problem mentions it
-    quotient: Quotient
-    symmetry: SignSymmetry
     enclosure: Enclosure
 
     @staticmethod
-    def of(
-        objective: Terms,
-        equalities: Terms,
-        inequalities: Terms,
-        blocks: Sequence[Terms],
-        variable_count: int,
-        degree: int,
-    ) -> ReducedProblem:
-        """Find the rules, reduce everything by them, and find the symmetry of what remains."""
-        used = np.zeros(variable_count + 1, dtype=bool)
-        for terms in (objective, equalities, inequalities, *blocks):
+    def of(statement: Statement, chart: Chart, enclosure: Enclosure) -> ReducedProblem:
+        """Find the rules, reduce everything by them, and find the symmetry of what remains.
+
+        The result and `enclosure` are in the variables of `chart`.
+        """
+        system, space, degree = statement.system, statement.space, statement.degree
+        used = np.arange(space.size + 1) == 0
+
+        def moved(polynomial: Polynomial) -> Terms:
+            terms = chart.pull(polynomial.terms_in(space))
             used[terms.rows] = True
-        used[0] = True
-        quotient = Quotient.find(equalities, variable_count, degree)
-        cost = quotient.reduce(objective).denoised()
-        equal, signed = Constraints.of(equalities, quotient), Constraints.of(inequalities, quotient)
-        bases = tuple(quotient.reduce(block).denoised() for block in blocks)
-        rules = equalities.take(quotient.sources)
-        symmetry = SignSymmetry.find([cost, signed.terms], [rules, equal.terms, *bases], used)
-        enclosure = Enclosure.of(equalities, inequalities, variable_count)
+            return terms
+
+        def normal(polynomial: Polynomial) -> Terms:
+            return quotient.reduce(moved(polynomial)).denoised()
+
+        equalities = moved(system.all_equalities)
+        pointwise = equalities.keep(equalities.entry < system.equalities.size)
+        quotient = Quotient.find(pointwise, space.size, degree)
+        cost, squared = normal(statement.cost), normal(statement.squared)
+        equal = Constraints.of(equalities, quotient)
+        signed = Constraints.of(moved(statement.inequalities), quotient)
+        equal.degrees[system.equalities.size :] = degree
+        signed.degrees[system.inequalities.size : system.all_inequalities.size] = degree
+        matrices = tuple(
+            _matrix(normal(c.polynomial), degree if c.is_average else c.polynomial.degree)
+            for c in system.matrices
+        )
+        bases = tuple(map(normal, statement.bases))
+        symmetry = SignSymmetry.find(
+            [cost, signed.terms, *(matrix.terms for matrix in matrices)],
+            [equalities.take(quotient.sources), equal.terms, squared, *bases],
+            used,
+        )
+        squared = squared.keep(symmetry.keeps(squared.rows))
         return ReducedProblem(
-            degree, cost, equal, signed, bases, used, quotient, symmetry, enclosure
+            degree,
+            used,
+            quotient,
+            symmetry,
+            cost,
+            squared,
+            equal,
+            signed,
+            matrices,
+            bases,
+            enclosure,
         )
 
-    @property
-    def variable_count(self) -> int:
-        """The number of variables, used or not."""
-        return len(self.used) - 1
+    def with_objective(self, cost: Terms, squared: Terms) -> ReducedProblem | None:
+        """The same reductions for another objective, if they suit it."""
+        if not (self.used[cost.rows].all() and self.used[squared.rows].all()):
+            return None
+        cost, squared = (self.quotient.reduce(terms).denoised() for terms in (cost, squared))
+        if not (self.symmetry.keeps(cost.rows).all() and self.symmetry.keeps(squared.rows).all()):
+            return None
+        return replace(self, objective=cost, squared=squared)
 
-    def keys(self, rows: Array) -> Array:
-        """Keys by which moments are sorted and found."""
-        return monomials.keys(monomials.resize(rows, self.degree), self.variable_count)
 
-    def moment_terms(self, terms: Terms) -> Terms:
-        """What a pseudo-expectation sees of some polynomials: their invariant normal forms.
-
-        A variable that the problem never mentions may take any value, and is given 0.
-        """
-        if not self.used.all():
-            terms = terms.keep(np.all(self.used[terms.rows], axis=1))
-        return self.quotient.reduce(terms.keep(self.symmetry.keeps(terms.rows)))
+def _matrix(terms: Terms, degree: int) -> MatrixInequality:
+    divisor = float(abs(terms.coefficients.floats()).max(initial=0)) or 1.0
+    scaled = terms.scaled(np.full(terms.size, 1 / divisor))
+    return MatrixInequality(math.isqrt(terms.size), scaled, degree, divisor)

@@ -4,7 +4,9 @@ from .backends import Backend, choose_backends
 from .checks import DualPoint, check_dual
 from .cvxpy_backend import CvxpyForm, SolverUnavailableError
 from .driver import Solution, Stop, solve_sdp, with_grace
-from .problem import SDP, BlockFamily, Sizes, entry_count, triangle_size
+from .presolve import Pruning, prune
+from .problem import SDP, BlockFamily, Iterate, Sizes, entry_count, triangle_size
+from .room import total_trace, with_room
 
 __all__ = [
     "SDP",
@@ -12,6 +14,8 @@ __all__ = [
     "BlockFamily",
     "CvxpyForm",
     "DualPoint",
+    "Iterate",
+    "Pruning",
     "Sizes",
     "Solution",
     "SolverUnavailableError",
@@ -19,7 +23,10 @@ __all__ = [
     "check_dual",
     "choose_backends",
     "entry_count",
+    "prune",
     "solve_sdp",
+    "total_trace",
     "triangle_size",
     "with_grace",
+    "with_room",
 ]

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from .conic import ConicForm
+from .presolve import independent_rows
 from .problem import SDP, Claim, Iterate, Request
 
 _CLAIMS = {
@@ -14,7 +16,7 @@ _CLAIMS = {
     "DualInfeasible": Claim.UNBOUNDED,
     "AlmostDualInfeasible": Claim.UNBOUNDED,
 }
-_LOOSEST_TOLERANCE = 1e-9  # further digits cost an interior-point method a step or two
+_LOOSEST_TOLERANCE = 1e-11  # further digits cost an interior-point method a step or two
 
 
 def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
@@ -23,7 +25,8 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
     import scipy.linalg  # Clarabel would load it midway, and panic if interrupted there
 
     # The upper triangle by columns is the lower one by rows.
-    form = ConicForm.of(sdp, np.tril_indices)
+    kept = independent_rows(sdp.equalities)
+    form = ConicForm.of(replace(sdp, equalities=sdp.equalities[kept]), np.tril_indices)
     cones = [
         clarabel.ZeroConeT(form.zeros),
         clarabel.NonnegativeConeT(form.scalars),
@@ -42,4 +45,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
     solver.set_termination_callback(lambda _: request.cancelled())
     found = solver.solve()
     claim = _CLAIMS.get(str(found.status), Claim.APPROXIMATE)
-    yield form.iterate(np.array(found.x), np.array(found.z), claim)
+    iterate = form.iterate(np.array(found.x), np.array(found.z), claim)
+    multipliers = np.zeros(sdp.equalities.shape[0])
+    multipliers[kept] = iterate.multipliers
+    yield replace(iterate, multipliers=multipliers)

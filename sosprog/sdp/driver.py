@@ -86,7 +86,7 @@ class Solution:
     @property
     def is_bounded(self) -> bool:
         """Whether the constraints bound every moment, so that any dual point proves something."""
-        return self.primal is not None and bool(np.isfinite(self.primal.sdp.magnitudes).all())
+        return self.primal is not None and self.primal.sdp.is_bounded
 
     def error(self) -> float:
         """The larger of the gap and the moments' infeasibility."""
@@ -182,8 +182,7 @@ def _refutation(sdp: SDP, iterate: Iterate) -> DualPoint | None:
     """The dual point as a proof that 0 is positive, if it is one."""
     dual = check_dual(sdp, np.zeros(sdp.size), iterate.grams, iterate.multipliers)
     nearly_exact = float(abs(dual.residual).sum()) < _REFUTATION_RESIDUAL * dual.value
-    bounded = np.isfinite(sdp.magnitudes).all()
-    return dual if dual.bound > 0 or (nearly_exact and not bounded) else None
+    return dual if dual.bound > 0 or (nearly_exact and not sdp.is_bounded) else None
 
 
 def _is_ray(sdp: SDP, direction: Array) -> bool:

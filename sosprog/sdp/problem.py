@@ -14,6 +14,7 @@ from ..arrays import Array, Sparse
 
 Sizes: TypeAlias = Sequence[tuple[int, int]]  # (count, side) of each family
 
+_MODEST_MOMENT = 1e4
 _RANK_TOLERANCE = 1e-8  # a kernel vector nearer than this to the others' span is not used
 
 
@@ -140,6 +141,16 @@ class SDP:
     def size(self) -> int:
         """The number of moments, y₀ included."""
         return len(self.cost)
+
+    @cached_property
+    def is_bounded(self) -> bool:
+        """Whether the constraints keep the moments small enough to charge errors to them."""
+        return bool(self.magnitudes.max(initial=0) <= _MODEST_MOMENT)
+
+    def fits(self, iterate: Iterate) -> bool:
+        """Whether an iterate has this program's shapes."""
+        sizes = [(family.count, family.side, family.side) for family in self.families]
+        return len(iterate.moments) == self.size and [g.shape for g in iterate.grams] == sizes
 
     @cached_property
     def lone_weight(self) -> Array:

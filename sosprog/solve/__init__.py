@@ -1,8 +1,8 @@
 """The front doors that join the other layers."""
 
 from .climb import Ascent, Point, climb
-from .front import Relaxation, System
-from .result import Interrupted, NoExpectationError, Result, Status
+from .front import Relaxation, System, prove
+from .result import Interrupted, NoExpectationError, Result, Rung, Status, Step
 
 __all__ = [
     "Ascent",
@@ -11,7 +11,10 @@ __all__ = [
     "Point",
     "Relaxation",
     "Result",
+    "Rung",
     "Status",
+    "Step",
     "System",
     "climb",
+    "prove",
 ]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from ..algebra import Polynomial, PolynomialLike, Space
+from ..algebra import Polynomial, PolynomialLike, Space, variables
 from ..algebra.calculus import evaluate
 from ..algebra.polynomial import point_table
+from ..arrays import Array
 from ..limits import TooLargeError
-from ..moments import PseudoExpectation
+from ..moments import MissingMomentError, PseudoExpectation
 from ..progress import Progress, ProgressOption
-from ..relaxation import MomentRelaxation, Sense, as_objective
-from ..system import ConstraintSet
-from .result import Interrupted, Residuals, Result, Status
-from .run import DEFAULT_TOLERANCE, Settings, solve_relaxation
+from ..relaxation import MomentRelaxation, Sense
+from ..system import ConstraintSet, as_objective
+from .attempt import Enough
+from .audit import withdrawn
+from .result import Interrupted, Residuals, Result, Rung, Status
+from .run import solve_relaxation
+from .settings import DEFAULT_TOLERANCE, Settings
 
 Point: TypeAlias = Mapping[Polynomial, Any]
 
@@ -40,11 +44,23 @@ class Ascent:
     sense: Sense
     target_gap: float
     settings: Settings
-    value: float
-    bound: float
+    value: float = field(init=False)
+    bound: float = field(init=False)
     proved: bool = False
     point: Point | None = None
     results: list[Result] = field(default_factory=list)
+    _values: list[float] = field(default_factory=list)  # the best one after each rung
+
+    def __post_init__(self) -> None:
+        self.value, self.bound = self._sign * math.inf, -self._sign * math.inf
+
+    @property
+    def rungs(self) -> list[Rung]:
+        """A line for each relaxation that was solved."""
+        return [
+            Rung(r.degree, r.relaxation.largest_side, r.status, r.bound, value, r.seconds)
+            for r, value in zip(self.results, [*self._values, self.value], strict=False)
+        ]
 
     @property
     def gap(self) -> float:
@@ -63,7 +79,7 @@ class Ascent:
     @property
     def seconds_left(self) -> float:
         """What remains of the budget."""
-        return self.settings.deadline - time.monotonic()
+        return self.settings.seconds_left
 
     @property
     def result(self) -> Result:
@@ -74,7 +90,7 @@ class Ascent:
         """
         informative = [r for r in self.results if r.status is Status.INFEASIBLE] or self.results
         best = max(informative, key=lambda r: (self._sign * r.bound, r.moments is not None))
-        best = replace(best, seconds=time.monotonic() - self.settings.started)
+        best = replace(best, seconds=self.settings.elapsed, rungs=self.rungs)
         if self.point is None:
             return best
         best = replace(best, bound=self.bound, proved=self.proved)
@@ -89,7 +105,31 @@ class Ascent:
             value=self.value,
             residuals=Residuals(0.0, self.gap),
             moments=best.relaxation.orbit_expectation(column),
+            complete_moments=None,
         )
+
+    def run(
+        self, rungs: Iterable[MomentRelaxation], progress: Progress, enough: Enough | None = None
+    ) -> None:
+        """Solve the rungs in turn, until the gap closes or they, the time or the memory run out."""
+        try:
+            for relaxation in rungs:
+                self._values += [self.value] * (len(self.results) - len(self._values))
+                self._record(solve_relaxation(relaxation, self.settings, progress, enough))
+                refuted = self.results[-1].status is Status.INFEASIBLE
+                if self.closed or refuted or self.seconds_left <= 0:
+                    break
+        except TooLargeError:
+            if not self.results:
+                raise
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt, Interrupted):
+                self._record(interrupt.partial)
+            if not self.results:
+                raise
+            raise Interrupted(self) from None
+        if not self.results:
+            raise ValueError("rungs gave no relaxation to solve.")
 
     def offer_point(self, point: Point | None) -> None:
         """Keep a point if it is feasible and better than the best so far."""
@@ -101,11 +141,37 @@ class Ascent:
             value = float(evaluate(self.objective.terms_in(space), column)[0, 0])
             if self._sign * value < self._sign * self.value:
                 self.value, self.point = value, point
+                self._drop_beaten()
+
+    def offer_column(self, column: Array | None, space: Space) -> None:
+        """`offer_point` for a point laid out by its variables' numbers in `space`."""
+        if column is not None:
+            keys = [variables(name, shape) for name, shape in space.families]
+            self.offer_point({k: column[k.variable_numbers(space)].reshape(k.shape) for k in keys})
 
     def offer_bound(self, bound: float, proved: bool = True) -> None:
         """Keep a bound if it is tighter than the best so far."""
         if self._sign * bound > self._sign * self.bound:
             self.bound, self.proved = bound, proved
+
+    def _record(self, result: Result) -> None:
+        self.results.append(result)
+        self.offer_bound(result.bound, result.proved)
+        self._drop_beaten()
+
+    def _drop_beaten(self) -> None:
+        """Withdraw the unproved bounds that the best point has passed."""
+
+        def is_beaten(bound: float, proved: bool) -> bool:
+            return not proved and self._sign * (bound - self.value) > self._noise
+
+        if is_beaten(self.bound, self.proved):
+            reason = f"A feasible point of value {self.value:.8g} beats the solver's bound."
+            self.results = [
+                withdrawn(r, reason) if is_beaten(r.bound, r.proved) else r for r in self.results
+            ]
+            best = max(self.results, key=lambda result: self._sign * result.bound)
+            self.bound, self.proved = best.bound, best.proved
 
     @property
     def _sign(self) -> int:
@@ -121,13 +187,7 @@ class Ascent:
 
     def __repr__(self) -> str:
         lines = [f"Ascent: value {self.value:.8g}, bound {self.bound:.8g}, gap {self.gap:.1e}"]
-        for number, result in enumerate(self.results, 1):
-            side = max((side for _, side in result.relaxation.sizes), default=0)
-            lines.append(
-                f"rung {number}: degree {result.degree}, blocks up to {side:,}, "
-                f"bound {result.bound:.8g}, {result.seconds:.2f} s"
-            )
-        return "\n  ".join(lines)
+        return "\n  ".join([*lines, *map(str, self.rungs)])
 
 
 def climb(
@@ -155,34 +215,19 @@ def climb(
     if not gap >= 0:
         raise ValueError(f"gap must be a nonnegative number, not {gap!r}.")
     settings = Settings(solver, tolerance, time_limit)
-    worst = math.inf if sense == "minimize" else -math.inf
-    ascent = Ascent(system, as_objective(objective), sense, gap, settings, worst, -worst)
+    ascent = Ascent(system, as_objective(objective), sense, gap, settings)
 
     def enough(result: Result) -> bool:
-        ascent.offer_bound(result.bound, result.proved)
+        if result.proved:
+            ascent.offer_bound(result.bound)
         if result.moments is not None:
-            ascent.offer_point(rounding(result.moments))
+            # Only an unbounded problem's rungs are pruned, and so may lack a moment.
+            lacking = () if result.relaxation.sdp.is_bounded else (MissingMomentError,)
+            with contextlib.suppress(*lacking):
+                ascent.offer_point(rounding(result.moments))
         error = max(result.residuals.gap, result.residuals.infeasibility)
         return not thorough and (ascent.closed or error < _SETTLED * ascent.gap < math.inf)
 
     with Progress(progress) as display:
-        try:
-            for relaxation in rungs(ascent):
-                result = solve_relaxation(relaxation, settings, display, enough)
-                ascent.results.append(result)
-                ascent.offer_bound(result.bound, result.proved)
-                if ascent.closed or result.status is Status.INFEASIBLE or ascent.seconds_left <= 0:
-                    break
-        except TooLargeError:
-            if not ascent.results:
-                raise
-        except KeyboardInterrupt as interrupt:
-            if isinstance(interrupt, Interrupted):
-                ascent.results.append(interrupt.partial)
-                ascent.offer_bound(interrupt.partial.bound, interrupt.partial.proved)
-            if not ascent.results:
-                raise
-            raise Interrupted(ascent) from None
-    if not ascent.results:
-        raise ValueError("rungs gave no relaxation to solve.")
+        ascent.run(rungs(ascent), display, enough)
     return ascent

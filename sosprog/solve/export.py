@@ -42,12 +42,16 @@ class CvxpyRelaxation:
         if p.degree > relaxation.degree:
             raise ValueError(f"Degree {p.degree} is beyond the relaxation's, {relaxation.degree}.")
         terms = p.terms_in(relaxation.space)
-        if not relaxation.problem.symmetry.keeps(terms.rows).all():
+        if not relaxation.problem.symmetry.keeps(relaxation.chart.pull(terms).rows).all():
             raise ValueError(
                 f"{p} changes sign under a symmetry of the system, which fixes such moments at 0. "
                 "Put it in the objective or in a constraint before relaxing, to break the symmetry."
             )
-        return cvxpy.reshape(relaxation.coefficients(terms) @ self.moments, p.shape, order="C")
+        return cvxpy.reshape(
+            relaxation.coefficients(terms) @ self.moments[: len(relaxation.assembly.keys)],
+            p.shape,
+            order="C",
+        )
 
     @property
     def expectation(self) -> PseudoExpectation:

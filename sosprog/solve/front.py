@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypedDict, Unpack
+from collections.abc import Callable
+from typing import Any, Self, TypedDict, Unpack
 
-from ..algebra import Polynomial, PolynomialLike
+from ..algebra import Constraint, PolynomialLike
 from ..progress import Progress, ProgressOption
-from ..relaxation import MomentRelaxation, Sense, as_objective
+from ..proofs import Certificate
+from ..relaxation import Bases, MomentRelaxation, Sense
 from ..system import ConstraintSet
+from .degrees import climb_degrees, is_answered
 from .export import CvxpyRelaxation
+from .prove import as_claim, proof_from
 from .result import Result
-from .run import DEFAULT_TOLERANCE, Settings, solve_relaxation
+from .run import solve_relaxation
+from .settings import DEFAULT_TOLERANCE, Settings
 
 
 class Options(TypedDict, total=False):
     """The keywords of `minimize`, `maximize` and `solve`."""
 
     degree: int | None
-    blocks: Sequence[PolynomialLike] | Polynomial | None
+    blocks: Bases | None
+    products: int
     solver: str
     tolerance: float
     time_limit: float | None
@@ -41,6 +46,15 @@ class Relaxation(MomentRelaxation):
         with Progress(progress) as display:
             return solve_relaxation(self, settings, display)
 
+    def with_objective(
+        self, *, minimize: PolynomialLike = None, maximize: PolynomialLike = None
+    ) -> Self:
+        """The same relaxation with another objective. It starts warm from the latest solve.
+
+        It is built again only if the objective breaks a symmetry, or needs further moments.
+        """
+        return self.restated(*_goal(minimize, maximize))
+
     def to_cvxpy(self) -> CvxpyRelaxation:
         """The relaxation as a `cvxpy.Problem`, with Ẽ as a CVXPY expression for extending it."""
         return CvxpyRelaxation.of(self)
@@ -53,22 +67,25 @@ class System(ConstraintSet):
         """A lower bound on the objective, and the pseudo-expectation that attains it.
 
         Keywords:
-            degree: 2t, the largest moment degree.
+            degree: 2t, the largest moment degree. Left out, the call climbs from the least one
+                until a point meets the bound, for at most `time_limit` or else a minute.
             blocks: bases b, for the blocks Ẽ[b bᵀ] ⪰ 0 in place of the whole moment matrix.
-            solver: "auto", "scs", "clarabel", "mosek" or "cvxpy:NAME".
+            products: True to localize all products of inequalities that fit the degree, or the
+                most factors that a product may have.
+            solver: "auto", "lowrank", "scs", "clarabel", "mosek" or "cvxpy:NAME".
             tolerance: on the relative gap and on the residuals.
             time_limit: in seconds, building included. The bound stays valid when it is reached.
             progress: True, False, or a function that takes each line; by default, on terminals.
         """
-        return self._run(as_objective(objective), "minimize", **options)
+        return _run(self, _given(objective), "minimize", options)
 
     def maximize(self, objective: PolynomialLike, **options: Unpack[Options]) -> Result:
         """An upper bound on the objective; otherwise as `minimize`."""
-        return self._run(as_objective(objective), "maximize", **options)
+        return _run(self, _given(objective), "maximize", options)
 
     def solve(self, **options: Unpack[Options]) -> Result:
         """Find a pseudo-expectation that satisfies the system, or refute the system."""
-        return self._run(None, "minimize", **options)
+        return _run(self, None, "minimize", options)
 
     def relax(
         self,
@@ -76,21 +93,60 @@ class System(ConstraintSet):
         minimize: PolynomialLike = None,
         maximize: PolynomialLike = None,
         degree: int | None = None,
-        blocks: Sequence[PolynomialLike] | Polynomial | None = None,
+        blocks: Bases | None = None,
+        products: int = False,
     ) -> Relaxation:
         """The relaxation, unsolved; by default of the least degree that fits."""
-        if minimize is not None and maximize is not None:
-            raise ValueError("Give minimize= or maximize=, not both.")
-        if maximize is None:
-            return Relaxation(self, minimize, "minimize", degree=degree, blocks=blocks)
-        return Relaxation(self, maximize, "maximize", degree=degree, blocks=blocks)
+        goal = _goal(minimize, maximize)
+        return Relaxation(self, *goal, degree=degree, blocks=blocks, products=products)
 
-    def _run(self, objective: Polynomial | None, sense: Sense, **options: Any) -> Result:
-        if unknown := options.keys() - Options.__annotations__:
-            known = ", ".join(Options.__annotations__)
-            raise TypeError(f"Unknown keyword '{unknown.pop()}'; choose among {known}.")
-        degree, blocks = options.pop("degree", None), options.pop("blocks", None)
-        with Progress(options.pop("progress", None)) as display:
-            settings = Settings(**options)
-            relaxation = Relaxation(self, objective, sense, degree=degree, blocks=blocks)
-            return solve_relaxation(relaxation, settings, display)
+
+def prove(claim: Constraint, given: Any = (), **options: Unpack[Options]) -> Certificate | None:
+    """A sum-of-squares proof of an inequality from a system or some constraints, or None.
+
+    None does not show the claim to be false. Where `given` has no solution, the proof may be its
+    refutation. The keywords are those of `System.minimize`.
+    """
+    proofs: dict[Result, Certificate | None] = {}
+
+    def proof(result: Result) -> Certificate | None:
+        if result not in proofs:
+            proofs[result] = proof_from(result)
+        return proofs[result]
+
+    def is_done(result: Result) -> bool:
+        return proof(result) is not None or is_answered(result)
+
+    return proof(_run(System(given), as_claim(claim).polynomial, "minimize", options, is_done))
+
+
+def _run(
+    system: System,
+    objective: PolynomialLike,
+    sense: Sense,
+    options: Options,
+    is_done: Callable[[Result], bool] = is_answered,
+) -> Result:
+    if unknown := options.keys() - Options.__annotations__:
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"Unknown keyword '{unknown.pop()}'; choose among {known}.")
+    rest: dict[str, Any] = dict(options)
+    shape = {key: rest.pop(key) for key in ("degree", "blocks", "products") if key in rest}
+    with Progress(rest.pop("progress", None)) as display:
+        settings = Settings(**rest)
+        relaxation = Relaxation(system, objective, sense, **shape)
+        if shape.get("degree") is None and relaxation.is_standard:
+            return climb_degrees(relaxation, settings, display, is_done)
+        return solve_relaxation(relaxation, settings, display)
+
+
+def _given(objective: PolynomialLike) -> PolynomialLike:
+    if objective is None:
+        raise TypeError("The objective is None; to ask only for feasibility, call solve().")
+    return objective
+
+
+def _goal(minimize: PolynomialLike, maximize: PolynomialLike) -> tuple[PolynomialLike, Sense]:
+    if minimize is not None and maximize is not None:
+        raise ValueError("Give minimize= or maximize=, not both.")
+    return (minimize, "minimize") if maximize is None else (maximize, "maximize")

@@ -4,11 +4,23 @@ from __future__ import annotations
 
 import enum
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from ..algebra import PolynomialLike, Space, array, monomials
+from ..algebra.calculus import evaluate
+from ..arrays import Array
 from ..moments import PseudoExpectation
+from ..proofs import Certificate
 from ..relaxation import MomentRelaxation
+from .settings import DEFAULT_TOLERANCE
+
+if TYPE_CHECKING:
+    from .optimizers import Optimizers
 
 
 class Status(enum.StrEnum):
@@ -38,13 +50,42 @@ class Residuals:
     gap: float = math.inf
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class Step(NamedTuple):
+    """One checked iterate of a solve; the fields are those of `Result` and `Residuals`."""
+
+    seconds: float
+    bound: float
+    value: float
+    gap: float
+    infeasibility: float
+
+
+class Rung(NamedTuple):
+    """One relaxation of a climb. `value` is the best feasible point's by then, or infinite."""
+
+    degree: int
+    side: int
+    status: Status
+    bound: float
+    value: float
+    seconds: float
+
+    def __str__(self) -> str:
+        point = f", best point {self.value:.8g}" if math.isfinite(self.value) else ""
+        return (
+            f"degree {self.degree}, blocks up to {self.side:,}: {self.status}, "
+            f"bound {self.bound:.8g}{point}, {self.seconds:.2f} s"
+        )
+
+
+@dataclass(eq=False, repr=False)
 class Result:
     """The outcome of a solve.
 
     `bound` is a lower bound when minimizing and an upper bound when maximizing, infinite where
     there is none. With `proved` it holds whatever the solver's error was. `value` is
-    Ẽ[objective], NaN without a pseudo-expectation.
+    Ẽ[objective], NaN without a pseudo-expectation. `rungs` lists the relaxations of a climb, and
+    `history` the checked iterates of the last solve.
     """
 
     status: Status
@@ -53,22 +94,57 @@ class Result:
     proved: bool
     value: float
     relaxation: MomentRelaxation
-    solver: str
-    seconds: float
+    solver: str = ""
+    seconds: float = 0.0
+    tolerance: float = DEFAULT_TOLERANCE
     residuals: Residuals = field(default_factory=Residuals)
+    rungs: list[Rung] = field(default_factory=list)
+    history: list[Step] = field(default_factory=list)
+    # As solved, without the moments that no certificate can use; see `expectation`.
     moments: PseudoExpectation | None = None
+    complete_moments: Callable[[], PseudoExpectation | None] | None = None
+    find_certificate: Callable[[], Certificate] | None = None
 
     @property
     def degree(self) -> int:
         """The degree of the relaxation."""
         return self.relaxation.degree
 
-    @property
+    @cached_property
     def expectation(self) -> PseudoExpectation:
-        """The pseudo-expectation. Under `undecided` it is approximate: see `residuals`."""
+        """The pseudo-expectation. Under `undecided` it is approximate: see `residuals`.
+
+        Where the bound came from pruned bases, the first use solves for the remaining moments.
+        """
         if self.moments is None:
             raise NoExpectationError(f"There is no pseudo-expectation. {self.message}")
-        return self.moments
+        return (self.complete_moments and self.complete_moments()) or self.moments
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """The identity behind the bound or the refutation; None where there is neither."""
+        return self.find_certificate() if self.find_certificate else None
+
+    def points(self, polynomials: PolynomialLike) -> Array:
+        """Checked global optimizers, or solutions of the system, evaluated at some polynomials.
+
+        The shape is (count, *polynomials.shape). With count 0, `message` gains the reason.
+        """
+        p, table = array(polynomials), self.optimizers.table
+        space = Space.union([self.relaxation.space, p.space])
+        points = np.zeros((space.size + 1, table.shape[1]))
+        points[self.relaxation.space.numbers_in(space)] = table
+        return evaluate(p.terms_in(space), points).T.reshape(table.shape[1], *p.shape)
+
+    @cached_property
+    def optimizers(self) -> Optimizers:
+        """What `points` evaluates."""
+        from .optimizers import find_optimizers
+
+        found = find_optimizers(self)
+        if found.note not in self.message:
+            self.message += f" {found.note}"
+        return found
 
     def __repr__(self) -> str:
         lines = [f"Result: {self.status} at degree {self.degree}"]
@@ -77,6 +153,7 @@ class Result:
             lines.append(f"{side} bound: {self.bound:.8g} ({'' if self.proved else 'not '}proved)")
         if self.solver:
             lines.append(f"solver: {self.solver}, {self.seconds:.2f} s")
+        lines += map(str, self.rungs[-6:] if len(self.rungs) > 1 else [])
         return "\n  ".join([*lines, self.message])
 
 
@@ -86,3 +163,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, partial: Any) -> None:
         super().__init__("The solve was interrupted.")
         self.partial = partial
+
+
+def scale_of(relaxation: MomentRelaxation, cost: float) -> float:
+    """The size against which an error in this cost is judged.
+
+    That is the cost itself, or its distance from the constant term if less. Near zero it is 1, or
+    the objective's largest coefficient if less.
+    """
+    terms = relaxation.problem.objective
+    constant = terms.coefficients.floats()[monomials.degrees(terms.rows) == 0].sum()
+    return float(max(min(abs(cost), abs(cost - constant)), min(relaxation.assembly.cost_unit, 1)))

@@ -14,6 +14,8 @@ from ..algebra.calculus import evaluate_monomials
 from ..algebra.printing import latex_text
 from ..algebra.symbolic import already_decided
 from ..arrays import Array
+from .chart import Chart
+from .enclosure import Enclosure
 
 _MAX_SHOWN = 12
 
@@ -41,23 +43,67 @@ class ConstraintSet:
 
     @cached_property
     def equalities(self) -> Polynomial:
-        """Every h with h == 0, along one axis."""
-        return flattened([c.polynomial for c in self if c.is_equality])
+        """Every h with h == 0 at each solution, along one axis."""
+        return flattened([c.polynomial for c in self._entrywise(True) if not c.is_average])
 
     @cached_property
     def inequalities(self) -> Polynomial:
-        """Every g with g >= 0, along one axis."""
-        return flattened([c.polynomial for c in self if not c.is_equality])
+        """Every g with g >= 0 at each solution, along one axis."""
+        return flattened([c.polynomial for c in self._entrywise(False) if not c.is_average])
+
+    @cached_property
+    def all_equalities(self) -> Polynomial:
+        """`equalities`, followed by those that hold in expectation."""
+        return flattened([c.polynomial for c in self._entrywise(True)])
+
+    @cached_property
+    def all_inequalities(self) -> Polynomial:
+        """`inequalities`, followed by those that hold in expectation."""
+        return flattened([c.polynomial for c in self._entrywise(False)])
+
+    @cached_property
+    def matrices(self) -> tuple[Constraint, ...]:
+        """The semidefinite constraints."""
+        return tuple(c for c in self if c.is_matrix)
 
     @cached_property
     def space(self) -> Space:
         """The numbering of this system's variables."""
-        return Space.union([self.equalities.space, self.inequalities.space])
+        return Space.union(c.polynomial.space for c in self)
 
     @property
     def degree(self) -> int:
         """The largest degree of a constraint."""
-        return max(self.equalities.degree, self.inequalities.degree)
+        return max((c.polynomial.degree for c in self), default=0)
+
+    def enclosure(self, space: Space, chart: Chart | None = None) -> Enclosure:
+        """Simple sets that hold every solution, in the variables of `chart` if one is given."""
+        diagonals = [c.polynomial.diagonal() for c in self.matrices if not c.is_average]
+        known = [
+            p.terms_in(space) for p in (self.equalities, flattened([self.inequalities, *diagonals]))
+        ]
+        equal, signed = map(chart.pull, known) if chart else known
+        return Enclosure.of(equal, signed, space.size)
+
+    def locate(self, key: Constraint | str | int) -> tuple[Constraint, Array]:
+        """A constraint, given by itself, its name or its position, and where its entries stand.
+
+        That is in `all_equalities` or `all_inequalities`, or its one place among `matrices`.
+        """
+        if not isinstance(key, Constraint):
+            found = self[key]
+        elif matches := [c for c in self if c is key] or [c for c in self if _same(c, key)]:
+            found = matches[0]
+        else:
+            raise KeyError(f"{key} is not one of this system's constraints, as they were written.")
+        peers = self.matrices if found.is_matrix else self._entrywise(found.is_equality)
+        sizes = [1 if c.is_matrix else c.polynomial.size for c in peers]
+        at = peers.index(found)
+        return found, sum(sizes[:at]) + np.arange(sizes[at])
+
+    def _entrywise(self, is_equality: bool) -> list[Constraint]:
+        chosen = (c for c in self if c.is_equality == is_equality and not c.is_matrix)
+        return sorted(chosen, key=lambda constraint: constraint.is_average)
 
     def __iter__(self) -> Iterator[Constraint]:
         return iter(self._constraints)
@@ -85,9 +131,13 @@ class ConstraintSet:
 
         Row n of `points` holds variable n of `space`, and row 0 ones.
         """
-        equal = np.abs(_relative_values(self.equalities.terms_in(space), points))
-        signed = -_relative_values(self.inequalities.terms_in(space), points)
-        return np.asarray(np.vstack([equal, signed]).max(axis=0, initial=0.0))
+        worst = [abs(_relative_values(self.all_equalities.terms_in(space), points))]
+        worst.append(-_relative_values(self.all_inequalities.terms_in(space), points))
+        for matrix in (c.polynomial for c in self.matrices):
+            values, sizes = _values_and_sizes(matrix.terms_in(space), points)
+            least = np.linalg.eigvalsh(values.T.reshape(-1, *matrix.shape))[:, 0]
+            worst.append(-least / sizes[matrix.terms.counts > 0].max(axis=0, initial=1e-300))
+        return np.asarray(np.vstack(worst).max(axis=0, initial=0.0))
 
     def __repr__(self) -> str:
         lines = [(f"{c.name}: " if c.name else "") + repr(c) for c in self._shown()]
@@ -95,7 +145,8 @@ class ConstraintSet:
             lines.append(f"... and {len(self) - _MAX_SHOWN:,} more")
         head = (
             f"{type(self).__name__} (variables: {self.space.size:,}, equalities: "
-            f"{self.equalities.size:,}, inequalities: {self.inequalities.size:,})"
+            f"{self.all_equalities.size:,}, inequalities: "
+            f"{self.all_inequalities.size + len(self.matrices):,})"
         )
         return "\n".join([head, *lines]).replace("\n", "\n  ")
 
@@ -113,10 +164,22 @@ class ConstraintSet:
 
 
 def _relative_values(terms: Terms, points: Array) -> Array:
+    return np.asarray(np.divide(*_values_and_sizes(terms, points)))
+
+
+def _values_and_sizes(terms: Terms, points: Array) -> tuple[Array, Array]:
     values = terms.coefficients.floats()[:, None] * evaluate_monomials(terms.rows, points)
     add = Terms.of_constants(terms.size, terms.entry, Coefficients.ones(len(terms)))
     totals = add.matrix(np.arange(len(terms)), len(terms))
-    return np.asarray(totals @ values / np.maximum(totals @ abs(values), terms.magnitudes[:, None]))
+    return totals @ values, np.maximum(totals @ abs(values), terms.magnitudes[:, None])
+
+
+def _kind(constraint: Constraint) -> tuple[bool, bool, bool]:
+    return constraint.is_equality, constraint.is_matrix, constraint.is_average
+
+
+def _same(left: Constraint, right: Constraint) -> bool:
+    return _kind(left) == _kind(right) and left.polynomial.equals(right.polynomial)
 
 
 def _flatten(items: Iterable[Any]) -> Iterator[Constraint]:
@@ -137,10 +200,10 @@ def _flatten(items: Iterable[Any]) -> Iterator[Constraint]:
 
 
 def _joined(constraints: list[Constraint], name: str) -> Constraint:
-    if len({c.is_equality for c in constraints}) != 1:
-        raise ValueError(f"'{name}' must name equalities or inequalities: one kind, at least one.")
     if len(constraints) == 1:
         return constraints[0].named(name)
+    if len(set(map(_kind, constraints))) != 1 or constraints[0].is_matrix:
+        raise ValueError(f"'{name}' must name one constraint, or entrywise ones of one kind.")
     return replace(
         constraints[0], polynomial=flattened([c.polynomial for c in constraints]), name=name
     )

@@ -1,0 +1,88 @@
+"""A certificate as text, LaTeX and SymPy."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..algebra import Polynomial, array
+from .certificate import Certificate
+
+_MAX_LINES = 12
+_MAX_ENTRIES = 20_000  # of Gram matrices; a larger certificate is only described
+_NOISE = 1e-7  # relative to a polynomial's largest coefficient: smaller terms are not shown
+
+
+def as_text(certificate: Certificate) -> str:
+    """One summand on each line."""
+    title = f"{'Exact' if certificate.is_exact else 'Numerical'} certificate"
+    lines = _lines(certificate, repr, "{} * ({})**2", "({}) * ({})", "{} * ({})", "...")
+    return f"{title} that {certificate.claim} >= 0:\n  = " + "\n  + ".join(lines)
+
+
+def as_latex(certificate: Certificate) -> str:
+    """One summand on each line."""
+    group = r"\left({}\right)"
+    forms = r"{} " + group + "^2", group + group, "{} " + group
+    lines = _lines(certificate, Polynomial.latex, *forms, r"\cdots")
+    body = r" \\ &+ ".join(lines)
+    return rf"\begin{{aligned}} & {certificate.claim.latex()} \\ &= {body} \end{{aligned}}"
+
+
+def as_sympy(certificate: Certificate) -> Any:
+    """The whole identity, with its squares left unexpanded."""
+    import sympy
+
+    parts = [
+        sympy.Mul(weight, sympy.Pow(root.to_sympy(), 2), factor.to_sympy())
+        for factor, weights, roots in certificate.terms()
+        for weight, root in zip(weights, roots, strict=True)
+    ]
+    parts += [q.to_sympy() * h.to_sympy() for q, h in _multiples(certificate)]
+    right = sympy.Add(*parts, certificate.remainder.to_sympy(), evaluate=False)
+    return sympy.Eq(certificate.claim.to_sympy(), right, evaluate=False)
+
+
+def _lines(
+    certificate: Certificate,
+    show: Callable[[Polynomial], str],
+    square: str,
+    multiple: str,
+    localized: str,
+    more: str,
+) -> list[str]:
+    def summands() -> Iterator[str]:
+        terms = certificate.terms()
+        largest = max((float(max(weights)) for _, weights, _ in terms), default=0)
+        for factor, weights, roots in terms:
+            for weight, root in zip(weights, roots, strict=True):
+                if certificate.is_exact or weight > _NOISE * largest:
+                    text = square.format(show(array(weight)), show(_tidy(root)))
+                    yield text if factor.equals(1) else localized.format(text, show(factor))
+        yield from (multiple.format(show(_tidy(q)), show(h)) for q, h in _multiples(certificate))
+        left = certificate.remainder
+        if len(left.terms) and left.terms.magnitudes[0] > _NOISE * largest:
+            yield f"({show(_tidy(left))})"
+
+    if (entries := sum(family.grams.size for family in certificate.squares)) > _MAX_ENTRIES:
+        return [f"{more} ({entries:,} Gram entries)"]
+    lines = list(islice(summands(), _MAX_LINES + 1)) or ["0"]
+    return lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], more]
+
+
+def _multiples(certificate: Certificate) -> Iterator[tuple[Polynomial, Polynomial]]:
+    multipliers = certificate.to_user(certificate.multipliers)
+    for at in np.flatnonzero(multipliers.terms.counts):
+        yield multipliers[at], certificate.system.all_equalities[at]
+    for constraint in certificate.system.matrices:
+        yield from zip(certificate[constraint].ravel(), constraint.polynomial.ravel(), strict=True)
+
+
+def _tidy(polynomial: Polynomial) -> Polynomial:
+    terms = polynomial.terms
+    if terms.coefficients.is_exact:
+        return polynomial
+    visible = abs(terms.coefficients.floats()) > _NOISE * terms.magnitudes[0]
+    return replace(polynomial, terms=terms.keep(visible).trimmed())

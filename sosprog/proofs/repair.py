@@ -1,0 +1,114 @@
+"""Making a rounded identity hold exactly."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from ..algebra import Coefficients, Polynomial, Terms
+from .certificate import Certificate
+from .elimination import Eliminator, Monomial, Sum, as_sums, divisions, leading, product
+from .semidefinite import from_flint, to_flint
+
+
+class RoundingError(ArithmeticError):
+    """A certificate could not be made exact. That does not show its claim to be false."""
+
+
+class Repair:
+    """Changes a draft's Gram entries and multipliers until its remainder is exactly zero.
+
+    Its unknowns are labelled (block, i, j) for a Gram entry and (equality, monomial) for a term
+    of a multiplier. Most monomials lead one of them, which makes the system triangular.
+    """
+
+    def __init__(self, draft: Certificate) -> None:
+        self.draft = draft
+        self.bases = [as_sums(family.basis.terms_in(draft.space)) for family in draft.squares]
+        self.weights = [
+            as_sums(draft.weights_of(f).terms_in(draft.space))[0] for f in draft.squares
+        ]
+        self.equalities = as_sums(draft.to_chart(draft.system.all_equalities).terms)
+        self.divisors = {leading(h): at for at, h in enumerate(self.equalities) if h}
+        self.degrees = {len(monomial) for monomial in self.divisors}
+        self.entries: dict[Monomial, Hashable] = {}
+        for block in sorted(range(len(self.bases)), key=lambda at: len(self.weights[at])):
+            leads, factor = [leading(b) for b in self.bases[block]], leading(self.weights[block])
+            for i, j in itertools.combinations_with_replacement(range(len(leads)), 2):
+                self.entries.setdefault(tuple(sorted(leads[i] + leads[j] + factor)), (block, i, j))
+
+    def run(self, may_move: bool) -> Certificate:
+        """The repaired certificate."""
+        remainder = as_sums(self.draft.remainder_terms())[0]
+        eliminator = Eliminator(self._leader)
+        rest = eliminator.reduce(remainder)[0]
+        for label in self._labels() if rest else ():
+            if eliminator.add(label, self._polynomial(label)):
+                rest = eliminator.reduce(rest)[0]
+            if not rest:
+                break
+        rest, amounts = eliminator.reduce(remainder)
+        bound = Fraction(self.draft.bound)
+        if rest and may_move and (one := eliminator.reduce({(): to_flint(1)})[0]):
+            # On this face the identity decides the bound.
+            lead = leading(one)
+            step = rest.get(lead, 0 * one[lead]) / one[lead]
+            bound += self.draft.sign * from_flint(step)
+            rest, amounts = eliminator.reduce(remainder | {(): remainder.get((), 0) - step})
+        if rest:
+            raise RoundingError("the identity cannot hold exactly with the guessed kernels")
+        return self._changed(amounts, bound)
+
+    def _leader(self, monomial: Monomial) -> tuple[Hashable, Sum] | None:
+        label = next(
+            (
+                (self.divisors[divisor], cofactor)
+                for divisor, cofactor in divisions(monomial, self.degrees)
+                if divisor in self.divisors
+            ),
+            self.entries.get(monomial),
+        )
+        return None if label is None else (label, self._polynomial(label))
+
+    def _labels(self) -> Iterator[Hashable]:
+        terms = self.draft.multipliers.terms_in(self.draft.space)
+        for equality, multiplier in enumerate(as_sums(terms)):
+            yield from ((equality, monomial) for monomial in multiplier)
+        for block, basis in enumerate(self.bases):
+            pairs = itertools.combinations_with_replacement(range(len(basis)), 2)
+            yield from ((block, i, j) for i, j in pairs)
+
+    def _polynomial(self, label: Hashable) -> Sum:
+        match label:
+            case (int(block), int(i), int(j)):
+                return product(
+                    product(self.bases[block][i], self.bases[block][j]), self.weights[block]
+                )
+            case (int(equality), monomial):
+                return product(self.equalities[equality], {monomial: 1})
+        raise AssertionError(label)
+
+    def _changed(self, amounts: Sum, bound: Fraction) -> Certificate:
+        draft = self.draft
+        grams = [family.grams.copy() for family in draft.squares]
+        added = [(label, amount) for label, amount in amounts.items() if len(label) == 2]
+        for label, amount in amounts.items():
+            if len(label) == 3:
+                block, i, j = label
+                grams[block][0, i, j] += from_flint(amount) / 2
+                grams[block][0, j, i] += from_flint(amount) / 2
+        width = max((len(label[1]) for label, _ in added), default=0)
+        rows = [(0,) * (width - len(label[1])) + label[1] for label, _ in added]
+        terms = Terms(
+            draft.multipliers.size,
+            np.array([label[0] for label, _ in added], dtype=np.intp),
+            np.array(rows, dtype=np.int32).reshape(len(added), width),
+            Coefficients.of(np.array([from_flint(amount) for _, amount in added], dtype=object)),
+        )
+        change = Polynomial(draft.space, terms.collected(), (terms.size,))
+        squares = tuple(replace(f, grams=g) for f, g in zip(draft.squares, grams, strict=True))
+        return replace(draft, bound=bound, squares=squares, multipliers=draft.multipliers + change)

@@ -1,0 +1,42 @@
+"""Localizing matrices of semidefinite constraints."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..algebra import Terms, monomials
+from ..arrays import Array, groups
+from .bases import standard_monomials
+from .reduced import ReducedProblem
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixBlock:
+    """The block Ẽ[G ⊗ b·bᵀ] ⪰ 0, for the matrix G number `matrix` and the monomials `basis`."""
+
+    matrix: int
+    basis: Array
+    side: int
+
+    def entries(self, problem: ReducedProblem) -> Terms:
+        """The lower triangle in normal form, row by row."""
+        matrix, basis = problem.matrices[self.matrix], Terms.of_monomials(self.basis)
+        (row, left), (column, right) = (
+            np.divmod(at, basis.size) for at in np.tril_indices(self.side)
+        )
+        pairs = basis.products(left, basis, right)
+        terms = pairs.products(np.arange(pairs.size), matrix.terms, row * matrix.side + column)
+        return problem.quotient.reduce(terms.trimmed()).denoised()
+
+
+def matrix_blocks(problem: ReducedProblem, is_standard: bool) -> list[MatrixBlock]:
+    """A block per constraint and symmetry class; in a block relaxation, only Ẽ[G] ⪰ 0."""
+    found = []
+    for at, matrix in enumerate(problem.matrices):
+        reach = (problem.degree - matrix.degree) // 2 if is_standard else 0
+        rows = monomials.trim(standard_monomials(problem, reach, as_basis=True))
+        for members in groups(problem.symmetry.classes(rows)):
+            found.append(MatrixBlock(at, rows[members], matrix.side * len(members)))
+    return found

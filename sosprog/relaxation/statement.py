@@ -1,0 +1,153 @@
+"""What a user asks to have relaxed, checked and laid out in one space of variables."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ..algebra import Polynomial, PolynomialLike, Space, array, flattened
+from ..arrays import Array, ragged
+from ..limits import MAX_DEGREE, require_memory
+from ..system import ConstraintSet, SquaredNorm, as_objective
+
+Sense: TypeAlias = Literal["minimize", "maximize"]
+Bases: TypeAlias = Sequence[PolynomialLike] | Polynomial
+
+_BYTES_PER_PRODUCT = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """Optimize Ẽ[objective] + sign · Σ Ẽ[squared]² on a system, at a degree.
+
+    `blocks` is None for the standard relaxation. Up to `products` inequalities are multiplied.
+    """
+
+    system: ConstraintSet
+    objective: Polynomial | None
+    squared: Polynomial
+    sense: Sense
+    degree: int
+    blocks: list[Polynomial] | None
+    products: int
+
+    @staticmethod
+    def of(
+        system: ConstraintSet,
+        objective: PolynomialLike,
+        sense: Sense,
+        degree: int | None,
+        blocks: Bases | None,
+        products: int,
+    ) -> Statement:
+        """Check the user's arguments."""
+        if sense not in ("minimize", "maximize"):
+            raise ValueError(f"sense is 'minimize' or 'maximize', not {sense!r}.")
+        if not isinstance(products, numbers.Integral) or products < 0:
+            raise ValueError(f"products is True, False or a number of factors, not {products!r}.")
+        squared = flattened([])
+        if isinstance(objective, SquaredNorm):
+            if (objective.sign == 1) != (sense == "minimize"):
+                raise ValueError("A squared norm is convex: minimize it, or maximize its negative.")
+            objective, squared = objective.linear, objective.entries
+        linear = None if objective is None else as_objective(objective)
+        families = None if blocks is None else _as_families(blocks)
+        needed = max(0 if linear is None else linear.degree, squared.degree)
+        degree = _checked_degree(degree, system, needed, families or [])
+        most = degree if products is True else max(int(products), 1)
+        return Statement(system, linear, squared, sense, degree, families, most)
+
+    @property
+    def sign(self) -> int:
+        """1 when minimizing and -1 when maximizing."""
+        return 1 if self.sense == "minimize" else -1
+
+    @cached_property
+    def cost(self) -> Polynomial:
+        """The linear part of what is minimized."""
+        if self.objective is None:
+            return array(0)
+        return self.objective if self.sign == 1 else -self.objective
+
+    @cached_property
+    def space(self) -> Space:
+        """All the variables."""
+        return Space.union(
+            [self.system.space, *(p.space for p in (self.cost, self.squared, *self.bases))]
+        )
+
+    @property
+    def bases(self) -> list[Polynomial]:
+        """The families of blocks that were given, if any."""
+        return self.blocks or []
+
+    @cached_property
+    def factors(self) -> Array:
+        """A row per inequality to localize: its factors among `all_inequalities`, or -1."""
+        degrees = self.system.inequalities.terms.degrees
+        levels = [np.arange(self.system.all_inequalities.size)[:, None]]
+        rows = np.flatnonzero(degrees)[:, None]
+        for _ in range(self.products - 1):
+            later = len(degrees) - 1 - rows[:, -1]
+            require_memory(
+                _BYTES_PER_PRODUCT * float(later.sum()),
+                f"Multiplying out {later.sum():,} products of inequalities",
+                "Give products= a smaller number of factors.",
+            )
+            owner, offset = ragged(later)
+            rows = np.column_stack([rows[owner], rows[owner, -1] + 1 + offset])
+            rows = rows[(degrees[rows].sum(axis=1) <= self.degree) & (degrees[rows[:, -1]] > 0)]
+            levels += [rows] * bool(len(rows))
+        width = levels[-1].shape[1]
+        return np.vstack(
+            [
+                np.pad(level, ((0, 0), (0, width - level.shape[1])), constant_values=-1)
+                for level in levels
+            ]
+        )
+
+    @cached_property
+    def inequalities(self) -> Polynomial:
+        """The products that `factors` lists."""
+        if self.factors.shape[1] == 1:
+            return self.system.all_inequalities
+        return flattened([self.system.all_inequalities, 1])[self.factors].prod(axis=1)
+
+
+def _as_families(blocks: Bases) -> list[Polynomial]:
+    families = [array(b) for b in ([blocks] if isinstance(blocks, Polynomial) else blocks)]
+    if any(family.ndim == 0 for family in families):
+        raise ValueError(
+            "blocks= takes a list of bases: a vector b for one block, or an array with one row b "
+            "per block. Write blocks=[[1, x, y]] rather than blocks=[1, x, y]."
+        )
+    return [family for family in families if family.size]
+
+
+def _checked_degree(
+    degree: int | None, system: ConstraintSet, objective: int, families: list[Polynomial]
+) -> int:
+    needs = [(objective, "the objective")]
+    needs += [(2 * family.degree, "the square of a block's basis") for family in families]
+    if len(system):
+        highest = max(system, key=lambda constraint: constraint.polynomial.degree)
+        needs.append((highest.polynomial.degree, f"the constraint {highest.name or highest}"))
+    needed, reason = max(needs, key=lambda need: need[0])
+    least = max(needed + needed % 2, 2)
+    if degree is None:
+        return least
+    if not isinstance(degree, numbers.Integral) or isinstance(degree, bool):
+        raise TypeError(f"degree must be an even integer, not {degree!r}.")
+    if degree % 2 or not 2 <= degree <= MAX_DEGREE:
+        raise ValueError(
+            f"degree is 2t, the largest moment degree, so it must be even and from 2 to "
+            f"{MAX_DEGREE}, not {degree}; try degree={max(min(degree + 1, MAX_DEGREE), least)}."
+        )
+    if degree < needed:
+        raise ValueError(f"degree={degree} is below the degree {needed} of {reason}; use {least}.")
+    return int(degree)

@@ -1,0 +1,173 @@
+"""The polynomial problem itself, for local steps: values, derivatives and Newton's method."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse
+
+from ..algebra import Polynomial, Terms, flattened, monomials
+from ..algebra.calculus import differentiate, evaluate_monomials
+from ..arrays import EPSILON, Array, Sparse
+from ..relaxation import MomentRelaxation
+
+FEASIBILITY = 1e-9  # the violation, relative to a constraint's terms, up to which a point counts
+
+_MAX_MINOR_SIDE = 5  # a larger semidefinite constraint is checked, but guides no step
+_MAX_DENSE = 400  # unknowns of a linear system
+_NEWTON_STEPS = 60  # a degenerate optimum converges only linearly
+_CONVERGED = 1e-11
+_SETTLED = 1e-5  # a step that rounding errors keep from shrinking further
+_NEARLY_ACTIVE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class LocalProblem:
+    """Minimise polynomial 0, with the next `equalities` zero and the rest nonnegative.
+
+    Points are vectors z of the variables `numbers`, in the relaxation's chart. Polynomial i has
+    been divided by `units[i]`.
+    """
+
+    relaxation: MomentRelaxation
+    numbers: Array
+    terms: Terms
+    units: Array
+    equalities: int
+
+    @staticmethod
+    def of(relaxation: MomentRelaxation) -> LocalProblem:
+        """A constraint in expectation binds the point, as the distribution on it alone."""
+        statement, system = relaxation.statement, relaxation.system
+        cost = statement.cost + statement.squared @ statement.squared
+        small = [c.polynomial for c in system.matrices if len(c.polynomial) <= _MAX_MINOR_SIDE]
+        parts = [cost, system.all_equalities, system.all_inequalities, *map(_minor_sums, small)]
+        terms = relaxation.chart.pull(flattened(parts).terms_in(relaxation.space))
+        units = terms.keep(monomials.degrees(terms.rows) > 0).magnitudes
+        numbers = np.flatnonzero(relaxation.problem.used)[1:]
+        scaled = terms.scaled(1 / units)
+        return LocalProblem(relaxation, numbers, scaled, units, system.all_equalities.size)
+
+    def columns(self, points: Array) -> Array:
+        """Rows z as columns by variable number, with 0 for the variables that occur nowhere."""
+        table = np.zeros((self.relaxation.space.size + 1, len(points)))
+        table[0], table[self.numbers] = 1, points.T
+        return table
+
+    def values(self, z: Array) -> Array:
+        """Every polynomial at z."""
+        return np.bincount(self.terms.entry, self._summands(self.terms, z), self.terms.size)
+
+    def cost(self, z: Array) -> tuple[float, float]:
+        """The cost in the user's units, and a bound on its rounding error."""
+        summands = self.units[0] * self._summands(self.terms, z)[: self.terms.counts[0]]
+        roundings = self.terms.rows.shape[1] + np.log2(len(summands) + 1) + 2
+        return float(summands.sum()), float(roundings * EPSILON * abs(summands).sum())
+
+    def is_feasible(self, z: Array, tolerance: float = FEASIBILITY) -> bool:
+        """Whether z satisfies the system, both here and as the user wrote it."""
+        values, relaxation = self.values(z)[1:], self.relaxation
+        sizes = np.bincount(self.terms.entry, abs(self._summands(self.terms, z)), self.terms.size)
+        values[: self.equalities] = -abs(values[: self.equalities])
+        if not (values >= -tolerance * np.maximum(sizes[1:], 1)).all():
+            return False
+        column = relaxation.chart.to_user(self.columns(z[None]))
+        return bool(relaxation.system.violation(relaxation.space, column)[0] <= FEASIBILITY)
+
+    def jacobian(self, z: Array) -> Array | Sparse:
+        """Every polynomial's gradient, as rows."""
+        return self._matrix(self._first.entry, self._summands(self._first, z), self.terms.size)
+
+    def polished(self, z: Array) -> Array | None:
+        """The stationary point that Newton's method reaches from z, if it converges."""
+        active = self.values(z) <= _NEARLY_ACTIVE
+        active[0], active[1 : 1 + self.equalities] = False, True
+        weights, previous = np.zeros(self.terms.size), np.inf
+        weights[0] = 1
+        jacobian = self.jacobian(z)
+        weights[active] = _solve(jacobian[active].T, -(weights @ jacobian))
+        for _ in range(_NEWTON_STEPS):
+            values, jacobian = self.values(z), self.jacobian(z)
+            active[1:] |= values[1:] < -FEASIBILITY
+            rows, hessian = jacobian[active], self._hessian(z, weights)
+            step = _solve(_bordered(hessian, rows), -np.append(weights @ jacobian, values[active]))
+            z, weights[active] = z + step[: len(z)], weights[active] + step[len(z) :]
+            size = abs(step[: len(z)]).max(initial=0)
+            if not size < 1e3:
+                return None
+            if size <= _CONVERGED or previous <= size <= _SETTLED:
+                return z
+            previous = size
+        return z if previous <= _SETTLED else None
+
+    def projected(self, z: Array) -> Array:
+        """A point near z at which the violated constraints hold, by Gauss-Newton steps."""
+        active = (np.arange(self.terms.size) <= self.equalities) & (np.arange(self.terms.size) > 0)
+        for _ in range(_NEWTON_STEPS):
+            values = self.values(z)
+            active[1:] |= values[1:] < 0
+            step = _solve(self.jacobian(z)[active], -values[active])
+            if not _CONVERGED * 1e-4 < abs(step).max(initial=0) < 1e30:
+                break
+            z = z + step
+        return z
+
+    @cached_property
+    def _first(self) -> Terms:
+        return self._differentiated(self.terms)
+
+    @cached_property
+    def _second(self) -> Terms:
+        return self._differentiated(self._first)
+
+    def _differentiated(self, terms: Terms) -> Terms:
+        slot = np.full(self.relaxation.space.size + 1, -1)
+        slot[self.numbers] = np.arange(len(self.numbers))
+        return differentiate(terms, slot, len(self.numbers))
+
+    def _hessian(self, z: Array, weights: Array) -> Array | Sparse:
+        owner, place = np.divmod(self._second.entry, max(len(z) ** 2, 1))
+        return self._matrix(place, weights[owner] * self._summands(self._second, z), len(z))
+
+    def _summands(self, terms: Terms, z: Array) -> Array:
+        point = np.ones(self.relaxation.space.size + 1)
+        point[self.numbers] = z
+        return np.asarray(terms.coefficients.floats() * evaluate_monomials(terms.rows, point))
+
+    def _matrix(self, place: Array, values: Array, height: int) -> Array | Sparse:
+        width = len(self.numbers)
+        if width <= _MAX_DENSE and self.terms.size <= 10 * _MAX_DENSE:
+            return np.bincount(place, values, height * width).reshape(height, width).astype(float)
+        return scipy.sparse.csr_array((values, np.divmod(place, width)), shape=(height, width))
+
+
+def _minor_sums(matrix: Polynomial) -> Polynomial:
+    """The sums of principal minors of each size, which tell whether a matrix is semidefinite."""
+    sums, product, identity = [], matrix, np.eye(len(matrix), dtype=int)
+    for size in range(1, len(matrix) + 1):
+        sums.append(product.trace() / size)
+        if size < len(matrix):
+            product = matrix @ (sums[-1] * identity - product)
+    return flattened(sums)
+
+
+def _bordered(hessian: Array | Sparse, rows: Array | Sparse) -> Array | Sparse:
+    if scipy.sparse.issparse(hessian):
+        return scipy.sparse.block_array([[hessian, rows.T], [rows, None]])
+    return np.block([[hessian, rows.T], [rows, np.zeros((len(rows), len(rows)))]])
+
+
+def _solve(matrix: Array | Sparse, target: Array) -> Array:
+    """The least-squares solution of least norm, since constraints may be redundant."""
+    entries = matrix.data if scipy.sparse.issparse(matrix) else matrix
+    if not (np.isfinite(entries).all() and np.isfinite(target).all()):
+        return np.full(matrix.shape[1], np.nan)
+    if not scipy.sparse.issparse(matrix):
+        return np.asarray(np.linalg.lstsq(matrix, target, rcond=1e-13)[0])
+    from scipy.sparse.linalg import spsolve
+
+    upper, lower = (1e-10 * scipy.sparse.eye_array(side) for side in matrix.shape)
+    augmented = scipy.sparse.block_array([[upper, matrix], [matrix.T, -lower]], format="csc")
+    return np.asarray(spsolve(augmented, np.pad(target, (0, matrix.shape[1])))[len(target) :])

@@ -1,0 +1,73 @@
+"""A change of each variable's origin and unit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..algebra import Coefficients, Terms
+from ..algebra.calculus import substitute
+from ..arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """x = centre + scale · z, by variable number. Scales are powers of two, so they lose nothing.
+
+    The variables z keep the names of the variables x.
+    """
+
+    centre: Array
+    scale: Array
+
+    @staticmethod
+    def identity(variable_count: int) -> Chart:
+        """The chart that changes nothing."""
+        return Chart(np.zeros(variable_count + 1), np.ones(variable_count + 1))
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether z is x."""
+        return not self.centre.any() and bool((self.scale == 1).all())
+
+    def same_as(self, other: Chart) -> bool:
+        """Whether both charts are equal."""
+        return np.array_equal(self.centre, other.centre) and np.array_equal(self.scale, other.scale)
+
+    def to_user(self, points: Array) -> Array:
+        """Columns z as columns x."""
+        return np.asarray(self.centre[:, None] + self.scale[:, None] * points)
+
+    def from_user(self, points: Array) -> Array:
+        """Columns x as columns z."""
+        return np.asarray((points - self.centre[:, None]) / self.scale[:, None])
+
+    def pull(self, terms: Terms) -> Terms:
+        """Polynomials in x, written in z."""
+        return terms if self.is_identity else _composed(terms, self.centre, self.scale)
+
+    def push(self, terms: Terms) -> Terms:
+        """Polynomials in z, written in x."""
+        if self.is_identity:
+            return terms
+        return _composed(terms, -self.centre / self.scale, 1 / self.scale)
+
+
+def _composed(terms: Terms, offset: Array, factor: Array) -> Terms:
+    """Put offset + factor · x for x. Exact input stays exact, and floats are rounded only once."""
+    numbers = np.arange(len(offset))
+    rows = np.column_stack([0 * numbers, numbers]).reshape(-1, 1).astype(np.int32)
+    values = Coefficients(np.column_stack([offset, factor]).ravel())
+    images = Terms(len(numbers), np.repeat(numbers, 2), rows, values)
+    if terms.coefficients.is_exact:
+        return substitute(terms, exactly(images).collected())
+    if terms.is_monomial or not offset.any():  # nothing can cancel
+        return substitute(terms, images.collected())
+    moved = substitute(exactly(terms), exactly(images).collected())
+    return replace(moved, coefficients=Coefficients(moved.coefficients.floats()))
+
+
+def exactly(terms: Terms) -> Terms:
+    """The same polynomials, with each float read as the rational number that it is."""
+    return replace(terms, coefficients=terms.coefficients.rationals())

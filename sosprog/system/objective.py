@@ -1,0 +1,71 @@
+"""What is optimized: Ẽ of a polynomial, perhaps with the squared norm of some moments."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..algebra import Polynomial, PolynomialLike, array, flattened
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredNorm:
+    """Ẽ[linear] + sign · Σ Ẽ[entries]². Make one with `squared_norm`."""
+
+    entries: Polynomial
+    linear: Polynomial
+    sign: int = 1
+
+    __array_ufunc__: ClassVar[None] = None
+    wraps_polynomials: ClassVar[bool] = True
+
+    def __add__(self, other: SquaredNorm | PolynomialLike) -> SquaredNorm:
+        if not isinstance(other, SquaredNorm):
+            return SquaredNorm(self.entries, self.linear + as_objective(other), self.sign)
+        if other.sign != self.sign:
+            raise ValueError("A difference of squared norms is neither convex nor concave.")
+        entries = flattened([self.entries, other.entries])
+        return SquaredNorm(entries, self.linear + other.linear, self.sign)
+
+    __radd__ = __add__
+
+    def __mul__(self, factor: float) -> SquaredNorm:
+        if not isinstance(factor, numbers.Real):
+            raise TypeError(f"A squared norm can only be multiplied by a number, not {factor!r}.")
+        entries = self.entries * math.sqrt(abs(factor))
+        return SquaredNorm(entries, self.linear * factor, -self.sign if factor < 0 else self.sign)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> SquaredNorm:
+        return self * (1 / divisor)
+
+    def __neg__(self) -> SquaredNorm:
+        return SquaredNorm(self.entries, -self.linear, -self.sign)
+
+    def __sub__(self, other: SquaredNorm | Polynomial | float) -> SquaredNorm:
+        return -(-self + other)
+
+    def __rsub__(self, other: PolynomialLike) -> SquaredNorm:
+        return -self + as_objective(other)
+
+
+def squared_norm(polynomials: PolynomialLike) -> SquaredNorm:
+    """The convex objective Σ Ẽ[p]² over an array's entries: ‖Ẽ[P]‖² in the Frobenius norm.
+
+    It can be scaled, and added to polynomials and to other squared norms.
+    """
+    return SquaredNorm(flattened(polynomials), array(0))
+
+
+def as_objective(objective: PolynomialLike) -> Polynomial:
+    """Check that an objective is a single polynomial."""
+    polynomial = array(objective)
+    if polynomial.size != 1:
+        raise ValueError(
+            f"The objective must be a single polynomial, not an array of shape {polynomial.shape}; "
+            "did you mean its .sum()?"
+        )
+    return polynomial.reshape(())
