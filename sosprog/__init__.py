@@ -34,6 +34,7 @@ from .moments import (
 )
 from .progress import ProgressOption
 from .proofs import Certificate, RoundingError
+from .relaxation import TermSparsity
 from .sdp import SolverUnavailableError
 from .solve import (
     Ascent,
@@ -74,6 +75,7 @@ __all__ = [
     "Sweep",
     "System",
     "Table",
+    "TermSparsity",
     "TooLargeError",
     "array",
     "climb",

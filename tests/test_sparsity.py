@@ -6,17 +6,13 @@ import numpy as np
 import pytest
 
 import sosprog as sos
-from sosprog.relaxation.sparsity import TermSparsity, sparse_blocks
+from sosprog.relaxation.sparsity import TermSparsity
 
 STABLE = TermSparsity(steps=None, closure="block")
 
 
 def relax(system, objective, degree, sparsity=None):
-    if sparsity is None:
-        return system.relax(minimize=objective, degree=degree)
-    r = system.relax(minimize=objective, degree=degree, blocks=[[1]])
-    r._blocks, r._localizers = sparse_blocks(r.problem, sparsity)
-    return r
+    return system.relax(minimize=objective, degree=degree, sparsity=sparsity)
 
 
 def bound(*arguments):

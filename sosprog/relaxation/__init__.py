@@ -4,7 +4,9 @@ from .bases import REMEDY
 from .certify import certificate_of
 from .functionals import MomentTable, Orbit, Reduction
 from .model import BlockSummary, MomentRelaxation
+from .sparsity import Sparsity
 from .statement import Bases, Sense, Statement
+from .term_sparsity import TermSparsity
 
 __all__ = [
     "REMEDY",
@@ -15,6 +17,8 @@ __all__ = [
     "Orbit",
     "Reduction",
     "Sense",
+    "Sparsity",
     "Statement",
+    "TermSparsity",
     "certificate_of",
 ]

@@ -17,11 +17,12 @@ from ..moments import PseudoExpectation
 from ..sdp import SDP, Iterate, Sizes, choose_backends, entry_count, triangle_size
 from ..system import Chart, ConstraintSet, Enclosure
 from .assembly import Assembly, assemble
-from .bases import BYTES_PER_ENTRY, REMEDY, given_blocks, given_localizers, standard_blocks
+from .bases import BYTES_PER_ENTRY, REMEDY, Blocks, given_blocks, given_localizers, standard_blocks
 from .conditioning import Conditioner
 from .functionals import MomentTable, Orbit
 from .matrices import matrix_blocks
 from .reduced import ReducedProblem
+from .sparsity import Sparsity, sparse_blocks
 from .statement import Bases, Sense, Statement
 
 _BYTES_PER_TERM = 40  # of a localizing matrix's entry, beyond the first
@@ -47,8 +48,9 @@ class MomentRelaxation:
         degree: int | None = None,
         blocks: Bases | None = None,
         products: int = False,
+        sparsity: Sparsity | None = None,
     ) -> None:
-        self._lay_out(Statement.of(system, objective, sense, degree, blocks, products))
+        self._lay_out(Statement.of(system, objective, sense, degree, blocks, products, sparsity))
 
     @classmethod
     def of(cls, statement: Statement, chart: Chart | None = None) -> Self:
@@ -66,8 +68,11 @@ class MomentRelaxation:
             enclosure = self.system.enclosure(self.space, self.chart)
         self.problem = ReducedProblem.of(statement, self.chart, enclosure)
         sides = [family.shape[-1] for family in statement.bases]
+        self._localizers: list[Blocks]
         if self.is_standard:
             self._blocks, self._localizers = standard_blocks(self.problem), []
+        elif statement.sparsity is not None:
+            self._blocks, self._localizers = sparse_blocks(self.problem, statement.sparsity)
         else:
             self._blocks = given_blocks(self.problem, sides)
             self._localizers = given_localizers(self.problem, sides)
@@ -133,12 +138,14 @@ class MomentRelaxation:
     @property
     def is_standard(self) -> bool:
         """Whether this is the whole relaxation of its degree, rather than some blocks of it."""
-        return self.statement.blocks is None
+        return self.statement.blocks is None and self.statement.sparsity is None
 
     @cached_property
     def conditioner(self) -> Conditioner:
         """What chooses the variables' origins and units."""
-        return Conditioner.of(self.statement, self._enclosure, may_move=self.is_standard)
+        # A new origin changes the terms, and so the value of a relaxation that depends on them.
+        may_move = self.is_standard or self.statement.sparsity == "correlative"
+        return Conditioner.of(self.statement, self._enclosure, may_move)
 
     @cached_property
     def _enclosure(self) -> Enclosure:

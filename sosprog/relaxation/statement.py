@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..algebra import Polynomial, PolynomialLike, Space, array, flattened
 from ..arrays import Array, ragged
 from ..limits import MAX_DEGREE, require_memory
 from ..system import ConstraintSet, SquaredNorm, as_objective
+
+if TYPE_CHECKING:
+    from .sparsity import Sparsity
 
 Sense: TypeAlias = Literal["minimize", "maximize"]
 Bases: TypeAlias = Sequence[PolynomialLike] | Polynomial
@@ -25,7 +28,8 @@ _BYTES_PER_PRODUCT = 10_000
 class Statement:
     """Optimize Ẽ[objective] + sign · Σ Ẽ[squared]² on a system, at a degree.
 
-    `blocks` is None for the standard relaxation. Up to `products` inequalities are multiplied.
+    Without `blocks` or `sparsity` the relaxation is the standard one. Up to `products`
+    inequalities are multiplied.
     """
 
     system: ConstraintSet
@@ -35,6 +39,7 @@ class Statement:
     degree: int
     blocks: list[Polynomial] | None
     products: int
+    sparsity: Sparsity | None = None
 
     @staticmethod
     def of(
@@ -44,12 +49,15 @@ class Statement:
         degree: int | None,
         blocks: Bases | None,
         products: int,
+        sparsity: Sparsity | None = None,
     ) -> Statement:
         """Check the user's arguments."""
         if sense not in ("minimize", "maximize"):
             raise ValueError(f"sense is 'minimize' or 'maximize', not {sense!r}.")
         if not isinstance(products, numbers.Integral) or products < 0:
             raise ValueError(f"products is True, False or a number of factors, not {products!r}.")
+        if blocks is not None and sparsity is not None:
+            raise ValueError("blocks= and sparsity= each choose the blocks; give only one.")
         squared = flattened([])
         if isinstance(objective, SquaredNorm):
             if (objective.sign == 1) != (sense == "minimize"):
@@ -60,7 +68,7 @@ class Statement:
         needed = max(0 if linear is None else linear.degree, squared.degree)
         degree = _checked_degree(degree, system, needed, families or [])
         most = degree if products is True else max(int(products), 1)
-        return Statement(system, linear, squared, sense, degree, families, most)
+        return Statement(system, linear, squared, sense, degree, families, most, sparsity)
 
     @property
     def sign(self) -> int:

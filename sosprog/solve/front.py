@@ -8,7 +8,7 @@ from typing import Any, Self, TypedDict, Unpack
 from ..algebra import Constraint, PolynomialLike
 from ..progress import Progress, ProgressOption
 from ..proofs import Certificate
-from ..relaxation import Bases, MomentRelaxation, Sense
+from ..relaxation import Bases, MomentRelaxation, Sense, Sparsity
 from ..system import ConstraintSet
 from .degrees import climb_degrees, is_answered
 from .export import CvxpyRelaxation
@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
 
     degree: int | None
     blocks: Bases | None
+    sparsity: Sparsity | None
     products: int
     solver: str
     tolerance: float
@@ -70,6 +71,8 @@ class System(ConstraintSet):
             degree: 2t, the largest moment degree. Left out, the call climbs from the least one
                 until a point meets the bound, for at most `time_limit` or else a minute.
             blocks: bases b, for the blocks Ẽ[b bᵀ] ⪰ 0 in place of the whole moment matrix.
+            sparsity: "correlative", "term", "both", "dd" or "sdd", for smaller blocks that may
+                weaken the bound.
             products: True to localize all products of inequalities that fit the degree, or the
                 most factors that a product may have.
             solver: "auto", "lowrank", "scs", "clarabel", "mosek" or "cvxpy:NAME".
@@ -94,11 +97,14 @@ class System(ConstraintSet):
         maximize: PolynomialLike = None,
         degree: int | None = None,
         blocks: Bases | None = None,
+        sparsity: Sparsity | None = None,
         products: int = False,
     ) -> Relaxation:
         """The relaxation, unsolved; by default of the least degree that fits."""
         goal = _goal(minimize, maximize)
-        return Relaxation(self, *goal, degree=degree, blocks=blocks, products=products)
+        return Relaxation(
+            self, *goal, degree=degree, blocks=blocks, sparsity=sparsity, products=products
+        )
 
 
 def prove(claim: Constraint, given: Any = (), **options: Unpack[Options]) -> Certificate | None:
@@ -131,11 +137,13 @@ def _run(
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"Unknown keyword '{unknown.pop()}'; choose among {known}.")
     rest: dict[str, Any] = dict(options)
-    shape = {key: rest.pop(key) for key in ("degree", "blocks", "products") if key in rest}
+    shape = {
+        key: rest.pop(key) for key in ("degree", "blocks", "sparsity", "products") if key in rest
+    }
     with Progress(rest.pop("progress", None)) as display:
         settings = Settings(**rest)
         relaxation = Relaxation(system, objective, sense, **shape)
-        if shape.get("degree") is None and relaxation.is_standard:
+        if shape.get("degree") is None and shape.get("blocks") is None:
             return climb_degrees(relaxation, settings, display, is_done)
         return solve_relaxation(relaxation, settings, display)
 
