@@ -196,3 +196,13 @@ def test_names_stay_text():
     summary = E.summary(sos.System(z == 5))
     assert "<b>" not in summary._repr_html_() + E.moment_matrix(degree=2)._repr_html_()
     assert "\x1b" not in repr(summary) + repr(E.moment_matrix(degree=2))
+
+
+def test_matrix_and_average_constraints_are_judged_as_such():
+    z = sos.variables("z")
+    E = sos.PseudoExpectation.from_points({z: [-1, 1]})
+    assert E.summary(sos.System((z == 0).in_expectation())).is_distribution
+    assert E.summary(sos.System((z >= 0.5).in_expectation())).is_distribution is False
+    assert E.summary(sos.System(sos.array([[1, z], [z, 1]]) >> 0)).is_distribution
+    # Its mean is the identity, so only the localizing matrix shows the fault.
+    assert E.violations(sos.System(sos.array([[1, 2 * z], [2 * z, 1]]) >> 0)).violation[0] > 0.5

@@ -7,6 +7,7 @@ import contextlib
 import difflib
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
@@ -41,7 +42,8 @@ class ExpressionReader:
     def constraints(self, tokens: list[Token]) -> list[Constraint]:
         """One constraint for each relation of a chain such as 0 <= x <= 1."""
         with self._reading(tokens) as root:
-            return self._relations(root)
+            signs = [t for t in tokens if t.text in ("==", "<=", ">=", "<<", ">>")]
+            return self._relations(root, signs)
 
     @contextlib.contextmanager
     def _reading(self, tokens: list[Token]) -> Iterator[ast.expr]:
@@ -51,7 +53,7 @@ class ExpressionReader:
         except RecursionError:
             raise tokens[0].error(TOO_DEEP) from None
 
-    def _relations(self, root: ast.expr) -> list[Constraint]:
+    def _relations(self, root: ast.expr, signs: list[Token]) -> list[Constraint]:
         arithmetic = self._arithmetic
         if not isinstance(root, ast.Compare) or not any(
             isinstance(o, _RELATIONS) for o in root.ops
@@ -59,11 +61,16 @@ class ExpressionReader:
             self._value(root)  # a misspelt keyword is the likelier fault
             raise self._tree.first(root).error("a constraint needs ==, <= or >=")
         found = []
-        relations = (op for op in root.ops if isinstance(op, _RELATIONS))
-        for op, sides in zip(relations, itertools.pairwise(self._sides(root)), strict=True):
-            high, low = sides[::-1] if isinstance(op, ast.LtE) else sides
+        for sign, sides in zip(signs, itertools.pairwise(self._sides(root)), strict=True):
+            high, low = sides[::-1] if sign.text.startswith("<") else sides
+            if sign.text in ("<<", ">>"):
+                totals = (self._apply(root, arithmetic.add, side) for side in (high, low))
+                found.append(
+                    self._apply(root, operator.rshift, *map(arithmetic.polynomial, totals))
+                )
+                continue
             difference = self._apply(root, arithmetic.add, high + list(map(arithmetic.negate, low)))
-            found.append(Constraint(arithmetic.polynomial(difference), isinstance(op, ast.Eq)))
+            found.append(Constraint(arithmetic.polynomial(difference), sign.text == "=="))
         return found
 
     def _sides(self, node: ast.Compare) -> list[list[Value]]:

@@ -25,6 +25,7 @@ _SENSES: dict[str, Sense] = {
     "minimize": "minimize", "minimise": "minimize", "maximize": "maximize", "maximise": "maximize",
 }  # fmt: skip
 _RESERVED = {*_DECLARATIONS, *_SENSES, "sum"}
+_AVERAGE = "in expectation"
 _SHAPE = re.compile(r"\[[0-9]{1,9}(,[0-9]{1,9}){0,7}\]")
 
 
@@ -69,6 +70,8 @@ def _after_first(line: list[Token]) -> list[Token]:
 
 
 def _constraints(reader: ExpressionReader, line: list[Token], names: set[str]) -> list[Constraint]:
+    if len(line) > 2 and [token.text.lower() for token in line[-2:]] == _AVERAGE.split():
+        return [found.in_expectation() for found in _constraints(reader, line[:-2], names)]
     if not (line[0].kind == "name" and line[1:] and line[1].text == ":"):
         return reader.constraints(line)
     name, found = line[0].text, reader.constraints(_after_first(line))
@@ -76,6 +79,8 @@ def _constraints(reader: ExpressionReader, line: list[Token], names: set[str]) -
         raise line[0].error(f"another constraint is named '{name[:40]}'")
     if len({constraint.is_equality for constraint in found}) > 1:
         raise line[0].error("a name cannot cover both == and an inequality")
+    if len(found) > 1 and any(constraint.is_matrix for constraint in found):
+        raise line[0].error("a name cannot cover a chain of >> or <<; write one on each line")
     names.add(name)
     return list(System(**{name: found}))
 
@@ -117,15 +122,19 @@ def format_problem(problem: Problem) -> str:
     lines = ["variables " + ", ".join(declared)]
     if problem.objective is not None:
         lines.append(f"{problem.sense} {_entries(problem.objective)[0]}")
-    for constraint in problem.system:
-        relation = " == 0" if constraint.is_equality else " >= 0"
-        entries = _entries(constraint.polynomial)
-        if constraint.name is None or not entries:
-            lines += [entry + relation for entry in entries]
-        else:
-            nested = np.array(entries, dtype=object).reshape(constraint.polynomial.shape).tolist()
-            lines.append(f"{_name(constraint.name)}: {_listed(nested)}{relation}")
+    lines += itertools.chain.from_iterable(map(_lines, problem.system))
     return "\n".join(lines) + "\n"
+
+
+def _lines(constraint: Constraint) -> list[str]:
+    relation = "==" if constraint.is_equality else ">>" if constraint.is_matrix else ">="
+    ending = f" {relation} 0" + f" {_AVERAGE}" * constraint.is_average
+    entries = _entries(constraint.polynomial)
+    if not entries or (constraint.name is None and not constraint.is_matrix):
+        return [entry + ending for entry in entries]
+    nested = np.array(entries, dtype=object).reshape(constraint.polynomial.shape).tolist()
+    label = "" if constraint.name is None else f"{_name(constraint.name)}: "
+    return [label + _listed(nested) + ending]
 
 
 def _name(name: str) -> str:

@@ -13,7 +13,7 @@ TOO_DEEP = "this expression is nested too deeply"
 
 _TOKEN = re.compile(
     r"(?P<skip>[^\S\n]+|#.*)|(?P<end>\n)|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d²³¹⁰⁴-⁹][^\W²³¹⁰⁴-⁹]*)|(?P<symbol>\*\*|[<>=]=|[-+*/^@=()\[\],:−×·≤≥])|(?P<bad>.)"
+    r"|(?P<name>[^\W\d²³¹⁰⁴-⁹][^\W²³¹⁰⁴-⁹]*)|(?P<symbol>\*\*|<<|>>|[<>=]=|[-+*/^@=()\[\],:−×·≤≥])|(?P<bad>.)"
 )
 _SPELLINGS = {"^": "**", "=": "==", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="}
 _CLOSERS = {"(": ")", "[": "]"}
@@ -117,5 +117,5 @@ def _pieces(tokens: list[Token]) -> Iterator[str]:
         else:
             if (chain := chain + (token.text in ("*", "/", "@", "+", "-"))) > MAX_CHAIN:
                 raise token.error(f"this product is past the limit of {MAX_CHAIN} factors")
-            yield token.text
+            yield {">>": ">=", "<<": "<="}.get(token.text, token.text)
         after_value, previous = token.ends_value, token

@@ -212,7 +212,8 @@ class PseudoExpectation:
         """A table of each constraint's worst entry and its relative violation.
 
         For h == 0 that is the largest |Ẽ[h·m]| over monomials m, and for g >= 0 the most negative
-        eigenvalue of the localizing matrix, up to the degree given in the table.
+        eigenvalue of the localizing matrix, up to the degree given in the table. A constraint in
+        expectation is checked with m = 1 alone.
         """
         import pandas
 
@@ -290,8 +291,8 @@ class PseudoExpectation:
         if system is None:
             return self
         system = ConstraintSet(system)
-        for polynomial in (system.equalities, system.inequalities):
-            polynomial.terms_in(self.space)  # names a variable that is not ours
+        for constraint in system:
+            constraint.polynomial.terms_in(self.space)  # names a variable that is not ours
         return replace(self, system=system)
 
     def _require_degree(self, degree: int) -> None:
@@ -316,6 +317,6 @@ def _constraints_on(system: ConstraintSet, space: Space, known: Array) -> Constr
         inside = np.bincount(terms.entry, ~known[terms.rows].all(axis=1), terms.size) == 0
         if inside.all():
             kept.append(constraint)
-        elif inside.any():
+        elif inside.any() and not constraint.is_matrix:
             kept.append(replace(constraint, polynomial=constraint.polynomial.ravel()[inside]))
     return ConstraintSet(kept)

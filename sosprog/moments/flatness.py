@@ -13,7 +13,6 @@ import numpy as np
 
 from ..algebra import Polynomial, flattened, monomials
 from ..arrays import EPSILON, Array, Sparse, find
-from ..system import Enclosure
 from .functionals import MissingMomentError
 from .matrices import MomentMatrix, labels_of, tolerance_for
 
@@ -114,8 +113,7 @@ def _units(E: PseudoExpectation, x: Polynomial) -> Array:
 def _half_widths(E: PseudoExpectation, x: Polynomial) -> Array:
     if E.system is None:
         return np.ones(x.size)
-    terms = (p.terms_in(E.space) for p in (E.system.equalities, E.system.inequalities))
-    box = Enclosure.of(next(terms), next(terms), E.space.size)
+    box = E.system.enclosure(E.space)
     numbers = x.variable_numbers(E.space)
     widths = (box.upper[numbers] - box.lower[numbers]) / 2
     return np.where(widths > 1e-6 * box.radius[numbers] + 1e-12, widths, 1.0)  # else it is fixed

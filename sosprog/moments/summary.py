@@ -12,6 +12,7 @@ import numpy as np
 from ..algebra import Polynomial, flattened
 from ..arrays import Array
 from ..display import html_table, html_text, printable, text_table
+from ..system import ConstraintSet
 from . import boolean
 from .flatness import Level, Profile, rank_profile
 from .functionals import Atoms, MissingMomentError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from .expectation import PseudoExpectation
 
 _SHOWN = 5  # constraints, or monomials
+_FAINT = 30  # times the threshold: an eigenvalue that a solve's error can explain
 
 
 class _Verdict(NamedTuple):
@@ -140,8 +142,8 @@ def _decide(E: PseudoExpectation, profile: Profile, tolerance: float) -> _Verdic
 
 def _on_points(E: PseudoExpectation, points: Array, tolerance: float) -> _Verdict:
     count = points.shape[1]
-    outside = int((E.system.violation(E.space, points) > tolerance).sum()) if E.system else 0
-    if outside:
+    pointwise = ConstraintSet(c for c in E.system or () if not c.is_average)
+    if outside := int((pointwise.violation(E.space, points) > tolerance).sum()):
         return _Verdict(False, f"The system is violated at {outside:,} of its {count:,} points.")
     return _Verdict(True, f"It is a distribution on {count:,} point{'s' * (count > 1)}.")
 
@@ -169,10 +171,16 @@ def _undecided(E: PseudoExpectation, profile: Profile, flat: Level | None) -> _V
     rising = [at for at in range(1, len(levels)) if not levels[at].flat]
     if rising and not (flat and flat.degree == levels[-1].degree):
         at = next((at for at in rising if flat and levels[at].degree > flat.degree), rising[-1])
+        extra = np.sort(abs(profile.spectra[at]))[::-1][levels[at - 1].rank]
+        advice = "That fits a distribution on many points too; a higher degree may tell."
+        if extra <= _FAINT * profile.threshold:
+            advice = (
+                f"The new eigenvalues are at most {extra:.1g}, which may be the solver's error; "
+                "solve again with tolerance=1e-7 to tell."
+            )
         notes.append(
             f"At degree {levels[at].degree} the rank rises from {levels[at - 1].rank:,} to "
-            f"{levels[at].rank:,}, most in {', '.join(profile.unexplained(at, _SHOWN))}. That fits "
-            "a distribution on many points too; a higher degree may tell."
+            f"{levels[at].rank:,}, most in {', '.join(profile.unexplained(at, _SHOWN))}. {advice}"
         )
     if levels[-1].degree < (E.degree or 0) - 1:
         notes.append(

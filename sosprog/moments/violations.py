@@ -47,7 +47,9 @@ def _violation(
     p = constraint.polynomial.ravel()
     top = max(TRUE_DEGREE, 2 * p.degree) if E.degree is None else E.degree
     factors, measure = (1, _residuals) if constraint.is_equality else (2, _negativity)
-    for degree in range((top - p.degree) // factors, -1, -1):
+    if constraint.is_matrix:
+        p, measure = constraint.polynomial, _matrix_negativity
+    for degree in range(0 if constraint.is_average else (top - p.degree) // factors, -1, -1):
         if degree and len(p.terms) * math.comb(x.size + degree, degree) ** factors > budget:
             continue
         try:
@@ -55,7 +57,8 @@ def _violation(
         except MissingMomentError:
             continue
         worst = int(errors.argmax())
-        entry = tuple(map(int, np.unravel_index(worst, constraint.polynomial.shape)))
+        shape = () if constraint.is_matrix else constraint.polynomial.shape
+        entry = tuple(map(int, np.unravel_index(worst, shape)))
         reached = p.degree + factors * degree
         return Violation(_label(constraint, worst), entry, float(errors[worst]), reached)
     return Violation(_label(constraint, 0), (), math.nan, 0)
@@ -63,12 +66,23 @@ def _violation(
 
 def _residuals(E: PseudoExpectation, h: Polynomial, multipliers: Polynomial) -> Array:
     values, sizes = values_and_sizes(E, h[:, None] * multipliers)
-    return np.asarray((np.abs(values) / sizes).max(axis=1))
+    return np.asarray((np.abs(values) / np.where(sizes > 0, sizes, 1)).max(axis=1))
 
 
 def _negativity(E: PseudoExpectation, g: Polynomial, basis: Polynomial) -> Array:
-    values, sizes = values_and_sizes(E, g[:, None, None] * (basis[:, None] * basis))
-    roots = np.sqrt(sizes.diagonal(axis1=1, axis2=2))
+    return _least(*values_and_sizes(E, g[:, None, None] * (basis[:, None] * basis)))
+
+
+def _matrix_negativity(E: PseudoExpectation, g: Polynomial, basis: Polynomial) -> Array:
+    side = len(g) * basis.size
+    blocks = g[:, None, :, None] * (basis[:, None] * basis)[:, None, :]
+    return _least(*values_and_sizes(E, blocks.reshape(1, side, side)))
+
+
+def _least(values: Array, sizes: Array) -> Array:
+    """How negative each matrix of a stack is, on the scale of its diagonal's sizes."""
+    diagonal = sizes.diagonal(axis1=1, axis2=2)
+    roots = np.sqrt(np.where(diagonal > 0, diagonal, 1))
     least = np.linalg.eigvalsh(values / roots[:, :, None] / roots[:, None, :])[:, 0]
     return np.asarray(np.maximum(-least, 0) + 0.0)
 
@@ -87,8 +101,11 @@ def _label(constraint: Constraint, entry: int) -> str:
     if constraint.name is not None:
         return constraint.name
     p = constraint.polynomial
+    if constraint.is_matrix:
+        return f"a matrix of side {len(p):,} >> 0"
     text = Printer(p.space, p.terms).polynomial(entry, _LABEL_TERMS)
     if len(text) > _LABEL_LENGTH:
         half = _LABEL_LENGTH // 2
         text = f"{text[:half].rsplit(' ', 1)[0]} ... {text[-half:].split(' ', 1)[-1]}"
+    text = f"E({text})" if constraint.is_average else text
     return f"{text} {'==' if constraint.is_equality else '>='} 0"
