@@ -18,9 +18,12 @@ from .files import (
     Problem,
     Table,
     format_problem,
+    load,
+    load_certificate,
     parse_problem,
     read_problem,
     read_table,
+    save,
 )
 from .limits import TooLargeError, require_memory
 from .moments import (
@@ -82,6 +85,8 @@ __all__ = [
     "einsum",
     "format_problem",
     "from_sympy",
+    "load",
+    "load_certificate",
     "monomial_basis",
     "outer",
     "parse_problem",
@@ -91,6 +96,7 @@ __all__ = [
     "require_memory",
     "sample_gaussian",
     "sample_hyperplane",
+    "save",
     "squared_norm",
     "sweep",
     "top_eigenvector",

@@ -4,6 +4,9 @@ import html
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 Rows: TypeAlias = Sequence[Sequence[object]]  # the first holds the headings
 
 
@@ -15,6 +18,17 @@ def printable(text: str) -> str:
 def html_text(subject: object) -> str:
     """Anything, as inert HTML."""
     return html.escape(printable(str(subject)))
+
+
+def numbers_text(values: ArrayLike) -> str:
+    """A number or an array, to six digits and cut if long."""
+    return np.array2string(
+        np.asarray(values, dtype=float) + 0.0,  # which turns -0 into 0
+        max_line_width=96,
+        separator=", ",
+        threshold=100,
+        formatter={"float": "{:.6g}".format},
+    )
 
 
 def text_table(rows: Rows) -> str:

@@ -59,3 +59,13 @@ def test_labels_never_crowd(ax):
     v = sos.variables("v", 300)
     plot.second_moments(sos.PseudoExpectation.gaussian(v), v, range(100, 140), ax=ax)
     assert min(b - a for a, b in itertools.pairwise(ax.get_yticks())) > 8
+
+
+def test_convergence_and_rungs(ax):
+    z = sos.variables("z", 3)
+    result = sos.System(z**2 == 1).minimize(z @ np.roll(z, 1))
+    bounds, values = (line.get_ydata() for line in plot.rungs(result, ax=ax).lines)
+    np.testing.assert_allclose([*bounds, values[-1]], [-1.5, -1, -1], atol=1e-4)
+    gaps = plot.convergence(result, ax=Figure().add_subplot()).lines[0].get_ydata()
+    assert len(gaps) == len(result.history)
+    assert gaps[-1] <= result.tolerance

@@ -16,7 +16,6 @@ from sosprog.files import (
     format_problem,
     parse_problem,
     read_problem,
-    write_sdpa,
 )
 
 x, y, v = sos.variables("x"), sos.variables("y"), sos.variables("v", 3)
@@ -56,6 +55,16 @@ def test_a_whole_file(tmp_path):
     assert problem.solve(degree=2).bound == pytest.approx(2, abs=1e-4)
 
 
+def test_matrices_and_averages():
+    text = HEAD + "cone: [[x, y], [y, 1]] >> 0\n[[x]] << [[2]]\n0 <= x <= y in expectation"
+    for problem in parse_problem(text), parse_problem(format_problem(parse_problem(text))):
+        cone, scalar, *averages = problem.system
+        assert (cone.name, cone.is_matrix, cone.is_average) == ("cone", True, False)
+        assert cone.polynomial.equals([[x, y], [y, 1]])
+        assert scalar.polynomial.equals([[2 - x]])
+        assert [(c.is_matrix, c.is_average) for c in averages] == [(False, True)] * 2
+
+
 def test_a_long_sum():
     problem = parse_problem(HEAD + "minimize " + " + ".join(["2*x*v[1]"] * 6000))
     assert problem.objective.equals(12000 * x * v[1])
@@ -81,6 +90,8 @@ FAULTS = [
     ("minimize x.real", 11, "unexpected"),
     ("minimize open('made', 'w')", 15, "unexpected"),
     ("x < 1", 3, "<= or >="),
+    ("[[x, y], [0, 1]] >> 0", 1, "symmetric"),
+    ("[[x, y], [y, 1]] >> 1", 1, "square matrices of one shape"),
     ("x + y", 1, "needs =="),
     ("x <= 1,5", 1, "decimals with a point"),
     ("v == [1, 2]", 1, "do not match"),
@@ -195,6 +206,8 @@ def relaxations():
         "disc": (sos.System(x**2 + y**2 <= 2).relax(minimize=x + y + 7, degree=4), 5),
         "five-cycle": (sos.System(z**2 == 1).relax(maximize=cut), -(25 + 5 * 5**0.5) / 8),
         "sparse PCA": (sparse.relax(maximize=v @ covariance @ v, degree=4), -(5 + 5**0.5) / 2),
+        "matrix": (sos.System(sos.array([[1 + x, y], [y, 1 - x]]) >> 0).relax(minimize=y), -1),
+        "norm": (sos.System(x**2 <= 1).relax(minimize=sos.squared_norm([x - 3]) + 1), 5),
         "far box": (box.relax(minimize=x + 3 * y), 94),
     }
 
@@ -203,7 +216,7 @@ def relaxations():
 @pytest.mark.parametrize("name", relaxations())
 def test_csdp_solves_the_export(tmp_path, name):
     relaxation, optimum = relaxations()[name]
-    write_sdpa(relaxation, tmp_path / "export.dat-s")
+    relaxation.to_sdpa(tmp_path / "export.dat-s")
     run = subprocess.run(["csdp", "export.dat-s"], cwd=tmp_path, capture_output=True, text=True)
     assert "SDP solved" in run.stdout
     value = float(re.search(r"Primal objective value: (\S+)", run.stdout)[1])

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 import sosprog as sos
+from sosprog.files import require_writable
 
 from .data import Array, as_covariance, sample_covariance
 from .estimate import Estimate
-from .methods import METHODS, solve
+from .methods import METHODS, options_of, solve
 from .models import spiked_wishart
 
 _ROUNDING = 1e-4  # a covariance that was typed or printed may be this far from symmetric
@@ -43,6 +44,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="default: 60 for auto, else none"
     )
+    parser.add_argument("--save", metavar="OUT", help="keep the relaxation's result in this file")
     reading = parser.add_argument_group("where FILE leaves doubt")
     either = argparse.BooleanOptionalAction
     reading.add_argument("--header", action=either, help="the first row names the columns")
@@ -56,19 +58,37 @@ def add_commands(commands: Any) -> None:
 
 
 def _sparse_pca(options: argparse.Namespace) -> None:
+    if options.save is not None:
+        if "**" not in options_of(options.method):
+            raise ValueError(f"--method {options.method} has no result to save; leave out --save.")
+        require_writable(options.save, source=options.file)
     values, names = _read(options)
-    given = {key: getattr(options, key) for key in ("solver", "time_limit")}
-    given = {key: value for key, value in given.items() if value is not None}
-    given["covariance" if options.covariance else "samples"] = values
+    settings = {key: getattr(options, key) for key in ("solver", "time_limit")}
+    settings = {key: value for key, value in settings.items() if value is not None}
+    data: dict[str, Any] = {"covariance" if options.covariance else "samples": values}
 
-    def show(estimate: Estimate) -> None:
-        print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
+    def deliver(estimate: Estimate, may_solve: bool) -> None:
+        try:
+            print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
+        finally:  # a closed pipe must not cost the result
+            if options.save is not None:
+                result = _certified(estimate.result, settings) if may_solve else estimate.result
+                result.save(options.save)
 
     try:
-        show(solve(k=options.k, method=options.method, **given))
+        estimate = solve(k=options.k, method=options.method, **data, **settings)
     except sos.Interrupted as interrupt:
-        show(interrupt.partial)
+        deliver(interrupt.partial, may_solve=False)
         raise
+    deliver(estimate, may_solve=True)
+
+
+def _certified(result: sos.Result, settings: dict[str, Any]) -> sos.Result:
+    """A bound from eigenvalues can end the climb before any identity exists; then solve for one."""
+    if result.certificate is not None and result.certificate.bound <= result.bound:
+        return result
+    settings = {"time_limit": 60} | settings
+    return sos.Relaxation.of(result.relaxation.statement).solve(**settings)
 
 
 def _read(options: argparse.Namespace) -> tuple[Array, list[str] | None]:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..display import printable
 from ..sdp import SolverUnavailableError
 
 _USAGE_ERROR = 2
@@ -56,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os._exit(_PIPE_CLOSED)
     except (ValueError, OverflowError, OSError, MemoryError, SolverUnavailableError) as error:
-        print(f"sosprog: error: {_describe(error)}", file=sys.stderr)
+        print(f"sosprog: error: {printable(_describe(error))}", file=sys.stderr)
         return _USAGE_ERROR
     return int(status or 0)
 

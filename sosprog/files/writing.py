@@ -29,9 +29,11 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
-def require_writable(path: PathLike) -> None:
-    """Raise now, before any long work, if `path` cannot become a file."""
+def require_writable(path: PathLike, source: PathLike | None = None) -> None:
+    """Raise now, before any long work, if `path` cannot become a file or would replace `source`."""
     target = Path(os.path.realpath(path))
+    if source is not None and target.exists() and target.samefile(source):
+        raise ValueError(f"{path} is the file being read; choose another name to write to.")
     if target.exists() and not target.is_file():
         raise OSError(f"{path} is a folder or a device; give the name of a file.")
     if not target.parent.is_dir():

@@ -4,5 +4,6 @@ Each function draws on the Matplotlib axes `ax`, or on a new figure, and returns
 """
 
 from .moments import moment_matrix, second_moments, spectrum
+from .solves import convergence, rungs
 
-__all__ = ["moment_matrix", "second_moments", "spectrum"]
+__all__ = ["convergence", "moment_matrix", "rungs", "second_moments", "spectrum"]

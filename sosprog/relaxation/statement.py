@@ -70,6 +70,12 @@ class Statement:
         most = degree if products is True else max(int(products), 1)
         return Statement(system, linear, squared, sense, degree, families, most, sparsity)
 
+    def __str__(self) -> str:
+        if self.objective is None:
+            return f"solve {self.system}"
+        norm = f" {'+' if self.sign == 1 else '-'} squared_norm({self.squared})"
+        return f"{self.sense} {self.objective}{norm * bool(self.squared.size)}\non {self.system}"
+
     @property
     def sign(self) -> int:
         """1 when minimizing and -1 when maximizing."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, Self, TypedDict, Unpack
 
@@ -59,6 +60,12 @@ class Relaxation(MomentRelaxation):
     def to_cvxpy(self) -> CvxpyRelaxation:
         """The relaxation as a `cvxpy.Problem`, with Ẽ as a CVXPY expression for extending it."""
         return CvxpyRelaxation.of(self)
+
+    def to_sdpa(self, path: str | os.PathLike[str]) -> None:
+        """Write the program in SDPA's sparse format. Its optimum is minus an upper bound."""
+        from ..files import write_sdpa
+
+        write_sdpa(self, path)
 
 
 class System(ConstraintSet):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ import numpy as np
 from ..algebra import PolynomialLike, Space, array, monomials
 from ..algebra.calculus import evaluate
 from ..arrays import Array
+from ..display import html_table, html_text
 from ..moments import PseudoExpectation
 from ..proofs import Certificate
 from ..relaxation import MomentRelaxation
@@ -146,15 +148,47 @@ class Result:
             self.message += f" {found.note}"
         return found
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Keep the system, moments, certificate and settings in one file, for `sosprog.load`."""
+        from ..files import save
+
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        facts = "".join(f"<br>{html_text(line)}" for line in [*self._facts(), self.message])
+        rungs = [
+            (
+                r.degree,
+                f"{r.side:,}",
+                r.status,
+                f"{r.bound:.8g}",
+                _shown(r.value),
+                f"{r.seconds:.2f}",
+            )
+            for r in self._shown_rungs()
+        ]
+        table = html_table([("degree", "side", "status", "bound", "best point", "seconds"), *rungs])
+        return f"<p><strong>{self.status}</strong> at degree {self.degree}{facts}</p>{table}"
+
     def __repr__(self) -> str:
-        lines = [f"Result: {self.status} at degree {self.degree}"]
+        head = f"Result: {self.status} at degree {self.degree}"
+        return "\n  ".join([head, *self._facts(), *map(str, self._shown_rungs()), self.message])
+
+    def _facts(self) -> list[str]:
+        lines = []
         if self.relaxation.objective is not None and math.isfinite(self.bound):
             side = "lower" if self.relaxation.sense == "minimize" else "upper"
             lines.append(f"{side} bound: {self.bound:.8g} ({'' if self.proved else 'not '}proved)")
         if self.solver:
             lines.append(f"solver: {self.solver}, {self.seconds:.2f} s")
-        lines += map(str, self.rungs[-6:] if len(self.rungs) > 1 else [])
-        return "\n  ".join([*lines, self.message])
+        return lines
+
+    def _shown_rungs(self) -> list[Rung]:
+        return self.rungs[-6:] if len(self.rungs) > 1 else []
+
+
+def _shown(value: float) -> str:
+    return f"{value:.8g}" if math.isfinite(value) else ""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -1,0 +1,92 @@
+"""Certificates as trees of plain data, and back."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..algebra import Coefficients
+from ..arrays import Array
+from ..proofs import Certificate, MatrixSquares, Squares
+from ..system import ConstraintSet
+from .codec import Codec, expect, integers, numbers_from, numbers_tree, plain
+from .container import Tree
+
+
+def certificate_tree(certificate: Certificate, codec: Codec) -> Tree:
+    """The identity, without its system."""
+    return {
+        "objective": codec.polynomial_tree(certificate.objective),
+        "sign": certificate.sign,
+        "bound": numbers_tree(Coefficients.of(np.array([certificate.bound]))),
+        "claimed": certificate.is_claimed,
+        "chart": codec.chart_tree(certificate.chart),
+        "multipliers": codec.polynomial_tree(certificate.multipliers),
+        "squares": [
+            {
+                "basis": codec.polynomial_tree(family.basis),
+                "grams": _grams_tree(family.grams),
+                "inequalities": family.factors,
+            }
+            for family in certificate.squares
+        ],
+        "matrix squares": [
+            {
+                "basis": codec.polynomial_tree(part.basis),
+                "grams": _grams_tree(part.gram[None]),
+                "matrix": part.matrix,
+            }
+            for part in certificate.matrix_squares
+        ],
+    }
+
+
+def certificate_from(tree: Tree, codec: Codec, system: ConstraintSet) -> Certificate:
+    """Invert `certificate_tree`."""
+    objective = codec.polynomial_from(tree["objective"])
+    multipliers = codec.polynomial_from(tree["multipliers"])
+    expect(plain(tree["sign"], int) in (1, -1) and objective.shape == ())
+    expect(multipliers.shape == system.all_equalities.shape)
+    (bound,) = numbers_from(tree["bound"]).items()
+    return Certificate(
+        system=system,
+        objective=objective,
+        sign=tree["sign"],
+        bound=bound,
+        space=codec.space,
+        chart=codec.chart_from(tree["chart"]),
+        squares=tuple(_squares_from(item, codec, system) for item in tree["squares"]),
+        multipliers=multipliers,
+        matrix_squares=tuple(_matrix_from(item, codec, system) for item in tree["matrix squares"]),
+        is_claimed=plain(tree["claimed"], bool),
+    )
+
+
+def _squares_from(tree: Tree, codec: Codec, system: ConstraintSet) -> Squares:
+    basis = codec.polynomial_from(tree["basis"])
+    factors = integers(tree["inequalities"], 2, system.all_inequalities.size, start=-1)
+    count, side = basis.shape
+    expect(len(factors) == count)
+    return Squares(basis, _grams_from(tree["grams"], count, side), factors)
+
+
+def _matrix_from(tree: Tree, codec: Codec, system: ConstraintSet) -> MatrixSquares:
+    basis, matrix = codec.polynomial_from(tree["basis"]), plain(tree["matrix"], int)
+    expect(basis.ndim == 1 and 0 <= matrix < len(system.matrices))
+    side = len(system.matrices[matrix].polynomial) * basis.size
+    return MatrixSquares(matrix, basis, _grams_from(tree["grams"], 1, side)[0])
+
+
+def _grams_tree(grams: Array) -> Tree:
+    """The lower triangles, row by row, of the symmetric matrices with the same quadratic forms."""
+    below = np.tri(grams.shape[-1], dtype=bool)
+    lower, upper = grams[:, below].ravel(), grams.transpose(0, 2, 1)[:, below].ravel()
+    return numbers_tree(Coefficients.of(lower if (lower == upper).all() else (lower + upper) / 2))
+
+
+def _grams_from(tree: Tree, count: int, side: int) -> Array:
+    values, entries = numbers_from(tree), side * (side + 1) // 2
+    expect(len(values) == count * entries)
+    lower = np.array(values.items(), dtype=object) if values.is_exact else values.numerators
+    grams, below = np.empty((count, side, side), dtype=lower.dtype), np.tri(side, dtype=bool)
+    grams[:, below] = grams.transpose(0, 2, 1)[:, below] = lower.reshape(count, entries)
+    return grams

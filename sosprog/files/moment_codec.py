@@ -1,0 +1,96 @@
+"""Pseudo-expectations as trees of plain data, and back."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..algebra import monomials
+from ..limits import MAX_DEGREE, require_memory
+from ..moments import PseudoExpectation
+from ..moments.functionals import Functional
+from ..relaxation.functionals import MomentTable, Orbit, Reduction
+from ..relaxation.quotient import Quotient
+from ..relaxation.symmetry import SignSymmetry
+from ..system import ConstraintSet
+from .codec import Codec, expect, floats, integers
+from .container import Tree
+
+
+def expectation_tree(E: PseudoExpectation, codec: Codec) -> Tree:
+    """The moments that were computed and the rules that give the rest, or else the one point."""
+    match E.functional:
+        case MomentTable() as table:
+            return _table_tree(table, codec)
+        case Orbit() as orbit:
+            found = {"chart": codec.chart_tree(orbit.chart), "flips": _flips_tree(orbit.symmetry)}
+            return {"kind": "orbit", "point": orbit.point[1:]} | found
+    raise ValueError("This pseudo-expectation is computed by a function, and cannot be saved.")
+
+
+def expectation_from(tree: Tree, codec: Codec, system: ConstraintSet) -> PseudoExpectation:
+    """Invert `expectation_tree`."""
+    size, degree = codec.space.size, None
+    functional: Functional
+    if tree["kind"] == "moments":
+        functional, degree = _table_from(tree, codec), tree["degree"]
+    else:
+        expect(tree["kind"] == "orbit")
+        point = np.append(1.0, floats(tree["point"], size))
+        functional = Orbit(codec.chart_from(tree["chart"]), _flips_from(tree["flips"], size), point)
+    return PseudoExpectation(codec.space, degree, functional, system)
+
+
+def _table_tree(table: MomentTable, codec: Codec) -> Tree:
+    reduction, known = table.reduction, ~np.isnan(table.values)
+    rules = reduction.quotient
+    return {
+        "kind": "moments",
+        "degree": reduction.degree,
+        "chart": codec.chart_tree(table.chart),
+        "unused": np.flatnonzero(~reduction.used),
+        "flips": _flips_tree(reduction.symmetry),
+        "rules": {"from": rules.leads, "to": rules.replacements, "factors": rules.factors},
+        "monomials": monomials.from_keys(table.keys[known], reduction.degree, codec.space.size),
+        "values": table.values[known],
+    }
+
+
+def _table_from(tree: Tree, codec: Codec) -> MomentTable:
+    size, degree = codec.space.size, tree["degree"]
+    rows = codec.monomials_from(tree["monomials"])
+    expect(type(degree) is int and rows.shape[1] <= degree <= MAX_DEGREE and len(rows))
+    used = np.ones(size + 1, dtype=bool)
+    used[integers(tree["unused"], 1, size + 1, start=1)] = False
+    symmetry = _flips_from(tree["flips"], size)
+    reduction = Reduction(degree, used, _rules_from(tree["rules"], codec), symmetry)
+    keys, values = reduction.keys(rows), floats(tree["values"], len(rows))
+    order = np.argsort(keys, kind="stable")
+    chart = codec.chart_from(tree["chart"])
+    return MomentTable(codec.space, chart, reduction, keys[order], values[order])
+
+
+def _rules_from(tree: Tree, codec: Codec) -> Quotient:
+    leads, replacements = codec.monomials_from(tree["from"]), codec.monomials_from(tree["to"])
+    factors, size = floats(tree["factors"], len(leads)), codec.space.size
+    expect(leads.shape == replacements.shape and leads.any(axis=1).all())
+    # Rewriting ends only if every rule leads to a lower monomial.
+    ranks = monomials.unique(np.vstack([replacements, leads]))[1].reshape(2, -1)
+    expect(((ranks[0] < ranks[1]) | (factors == 0)).all())
+    return Quotient(size, leads, replacements, factors, np.full(len(leads), -1))
+
+
+def _flips_tree(symmetry: SignSymmetry) -> Tree:
+    """Pairs (flip, variable that it negates)."""
+    return np.argwhere(symmetry.flips.T)
+
+
+def _flips_from(tree: Tree, size: int) -> SignSymmetry:
+    flip, variable = integers(tree, 2, size + 1).T
+    expect(variable.all())
+    words = (int(flip.max(initial=-1)) + 64) // 64
+    require_memory(8.0 * (size + 1) * words, "This symmetry", "Open it on a larger machine.")
+    signatures = np.zeros((size + 1, words), dtype=np.uint64)
+    np.bitwise_or.at(
+        signatures, (variable, flip // 64), np.uint64(1) << (flip % 64).astype(np.uint64)
+    )
+    return SignSymmetry(signatures)

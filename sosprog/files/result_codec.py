@@ -1,0 +1,145 @@
+"""Results as trees of plain data, and back."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, astuple, replace
+from functools import partial
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from ..proofs import Certificate
+from ..relaxation import MomentRelaxation, Statement, TermSparsity
+from ..solve import Relaxation, Result, Status
+from ..solve.optimizers import Optimizers
+from ..solve.result import Residuals, Rung, Step
+from ..system import Chart, ConstraintSet
+from .codec import Codec, expect, floats, plain
+from .container import Tree
+from .moment_codec import expectation_from, expectation_tree
+
+
+class _SavedRelaxation(Relaxation):
+    """A relaxation that is laid out only when more than its statement is asked of it."""
+
+    @classmethod
+    def deferred(cls, statement: Statement, chart: Chart) -> _SavedRelaxation:
+        relaxation = cls.__new__(cls)
+        relaxation.statement, relaxation.chart = statement, chart
+        return relaxation
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_repr_", "_ipython_")) or "problem" in vars(self):
+            raise AttributeError(name)
+        vars(self).update(vars(Relaxation.of(self.statement, self.chart)) | vars(self))
+        return getattr(self, name)
+
+
+def result_tree(result: Result, codec: Codec) -> Tree:
+    """All but the system and the certificate."""
+    # Where bases were pruned, the search for points reads moments that are not kept.
+    has_points = "optimizers" in vars(result) or result.complete_moments is not None
+    points = _points_tree(result.optimizers) if has_points else None
+    return {
+        "relaxation": _relaxation_tree(result.relaxation, codec),
+        "status": result.status.value,
+        "message": result.message,
+        "bound": float(result.bound),
+        "proved": bool(result.proved),
+        "value": float(result.value),
+        "solver": result.solver,
+        "tolerance": float(result.tolerance),
+        "seconds": float(result.seconds),
+        "residuals": astuple(result.residuals),
+        "rungs": result.rungs,
+        "history": result.history,
+        "moments": result.moments and expectation_tree(result.expectation, codec),
+        "points": points,
+    }
+
+
+def result_from(
+    tree: Tree, codec: Codec, system: ConstraintSet, certificate: Certificate | None
+) -> Result:
+    """Invert `result_tree`."""
+    numbers = {key: plain(tree[key], float) for key in ("bound", "value", "tolerance", "seconds")}
+    result = Result(
+        status=Status(tree["status"]),
+        message=plain(tree["message"], str),
+        proved=plain(tree["proved"], bool),
+        relaxation=_relaxation_from(tree["relaxation"], codec, system),
+        solver=plain(tree["solver"], str),
+        residuals=Residuals(*map(float, tree["residuals"])),
+        rungs=[
+            Rung(int(degree), int(side), Status(status), *map(float, rest))
+            for degree, side, status, *rest in tree["rungs"]
+        ],
+        history=[Step(*map(float, step)) for step in tree["history"]],
+        **numbers,
+    )
+    if tree["moments"] is not None:
+        result.moments = expectation_from(tree["moments"], codec, system)
+    if tree["points"] is not None:
+        result.optimizers = _points_from(tree["points"], codec.space.size)
+    if certificate is not None:
+        result.find_certificate = partial(replace, certificate, with_room=partial(_roomier, result))
+    return result
+
+
+def _roomier(result: Result) -> Certificate | None:
+    """The solver's state is not saved, so room for rounding takes a new solve."""
+    relaxation = Relaxation.of(result.relaxation.statement, result.relaxation.chart)
+    again = relaxation.solve(tolerance=result.tolerance, progress=False).certificate
+    return again and again.with_room()
+
+
+def _relaxation_tree(relaxation: MomentRelaxation, codec: Codec) -> Tree:
+    statement = relaxation.statement
+    objective = statement.objective
+    return {
+        "objective": None if objective is None else codec.polynomial_tree(objective),
+        "squared": codec.polynomial_tree(statement.squared),
+        "sense": statement.sense,
+        "degree": statement.degree,
+        "blocks": statement.blocks and list(map(codec.polynomial_tree, statement.blocks)),
+        "products": statement.products,
+        "sparsity": _sparsity_tree(statement.sparsity),
+        "chart": codec.chart_tree(relaxation.chart),
+    }
+
+
+def _relaxation_from(tree: Tree, codec: Codec, system: ConstraintSet) -> MomentRelaxation:
+    objective = None if tree["objective"] is None else codec.polynomial_from(tree["objective"])
+    blocks = tree["blocks"] and list(map(codec.polynomial_from, tree["blocks"]))
+    degree, products = plain(tree["degree"], int), plain(tree["products"], int)
+    sparsity = _sparsity_from(tree["sparsity"])
+    statement = Statement.of(system, objective, tree["sense"], degree, blocks, products, sparsity)
+    statement = replace(statement, squared=codec.polynomial_from(tree["squared"]))
+    expect(statement.squared.ndim == 1 and statement.space == codec.space)
+    return _SavedRelaxation.deferred(statement, codec.chart_from(tree["chart"]))
+
+
+def _sparsity_tree(sparsity: Any) -> Tree:
+    if isinstance(sparsity, TermSparsity):
+        return asdict(sparsity)
+    return sparsity if isinstance(sparsity, str | None) else list(map(_sparsity_tree, sparsity))
+
+
+def _sparsity_from(tree: Tree) -> Any:
+    if isinstance(tree, dict):
+        return TermSparsity(**tree)
+    return (
+        tuple(map(_sparsity_from, tree)) if isinstance(tree, list) else plain(tree, str, NoneType)
+    )
+
+
+def _points_tree(found: Optimizers) -> Tree:
+    best = None if found.best is None else found.best[1:]
+    return {"optimal": found.table[1:].T, "best": best, "note": found.note}
+
+
+def _points_from(tree: Tree, size: int) -> Optimizers:
+    rows = floats(tree["optimal"], len(tree["optimal"]), size)
+    best = None if tree["best"] is None else np.append(1.0, floats(tree["best"], size))
+    return Optimizers(np.vstack([np.ones(len(rows)), rows.T]), plain(tree["note"], str), best)

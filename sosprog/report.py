@@ -1,0 +1,129 @@
+"""A result as one HTML page that needs nothing else."""
+
+from __future__ import annotations
+
+import base64
+import importlib.util
+import io
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import __version__, plot
+from .algebra import flattened
+from .display import html_table, html_text, numbers_text
+from .files.errors import PathLike
+from .files.writing import atomic_file
+from .moments import MissingMomentError, PseudoExpectation, Summary
+from .moments.matrices import labels_of
+from .solve import Result
+
+_MAX_ROWS = 60
+_MAX_POINTS = 4
+
+# The policy lets the page load and run nothing, whatever a name in it might say.
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+body {{ font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
+        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }}
+h2 {{ margin-top: 2rem; border-bottom: 1px solid #ccc; font-size: 1.2rem }}
+pre {{ background: #f5f5f5; padding: .75rem; white-space: pre-wrap; font-size: .85rem }}
+table {{ border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }}
+th, td {{ padding: .15rem 1.5rem .15rem 0; text-align: left; border-bottom: 1px solid #eee }}
+img {{ width: 29rem; max-width: 100%; vertical-align: top }}
+footer {{ margin-top: 2rem; color: #666; font-size: .85rem }}
+</style>
+<h1>{title}</h1>
+{body}
+<footer>Written by sosprog {version}.</footer>
+</html>
+"""
+
+
+def write_report(
+    result: Result,
+    path: PathLike,
+    *,
+    title: str = "sosprog result",
+    moments: Mapping[str, Any] | None = None,
+    summary: Summary | None = None,
+) -> None:
+    """Write the outcome, the problem, the summary of Ẽ, pictures and the certificate.
+
+    `moments` adds values under labels, and `summary` stands in for the default one. Pictures
+    need Matplotlib, and are left out without it.
+    """
+    sections = _sections(result, moments or {}, summary)
+    body = "\n".join(f"<h2>{heading}</h2>\n{content}" for heading, content in sections if content)
+    page = _PAGE.format(title=html_text(title), body=body, version=__version__)
+    with atomic_file(path) as stream:
+        stream.write(page.encode(errors="backslashreplace"))
+
+
+def _sections(
+    result: Result, moments: Mapping[str, Any], summary: Summary | None
+) -> Iterator[tuple[str, str]]:
+    E = result.moments and result.expectation
+    asked = "\n".join(f"E[{label}] = {numbers_text(value)}" for label, value in moments.items())
+    yield "Outcome", result._repr_html_()
+    yield "Problem", _verbatim(result.relaxation.statement)
+    yield "Moments asked for", asked and _verbatim(asked)
+    if E is not None:
+        yield "Pseudo-expectation", (summary or E.summary())._repr_html_()
+    yield "Pictures", _pictures(result)
+    if E is not None:
+        yield "Variables", _variables(result, E)
+    if (certificate := result.certificate) is not None:
+        outcome = "passes" if certificate.verify() else "<strong>fails</strong>"
+        yield (
+            "Certificate",
+            f"<p>Expanded again, it {outcome} its check.</p>{_verbatim(certificate)}",
+        )
+
+
+def _variables(result: Result, E: PseudoExpectation) -> str:
+    x = flattened(E.variables)
+    try:
+        mean, square = E(x), E(x * x)
+    except MissingMomentError:
+        return ""
+    shown = np.sort(np.argsort(-square.round(9), kind="stable")[:_MAX_ROWS])
+    points = result.points(x[shown])[:_MAX_POINTS]
+    columns = np.vstack([mean[shown], np.sqrt(np.maximum(square - mean**2, 0))[shown], points])
+    head = ["variable", "mean", "deviation", *(f"optimizer {n + 1}" for n in range(len(points)))]
+    rows = zip(labels_of(x[shown]), *np.char.mod("%.6g", columns), strict=True)
+    note = f"<p>The {len(shown)} of {x.size:,} with the largest second moment.</p>"
+    return note * (len(shown) < x.size) + html_table([head, *rows])
+
+
+def _pictures(result: Result) -> str:
+    if importlib.util.find_spec("matplotlib") is None:
+        return "<p>Install sosprog's <code>plot</code> extra to get pictures here.</p>"
+    E = result.moments and result.expectation
+    wanted: list[tuple[Callable[..., Any], Any]] = []
+    if E is not None:
+        wanted += [(plot.moment_matrix, E), (plot.spectrum, E)]
+    wanted += [(plot.convergence, result)] * (len(result.history) > 1)
+    wanted += [(plot.rungs, result)] * (len(result.rungs) > 1)
+    return "\n".join(_picture(draw, subject) for draw, subject in wanted)
+
+
+def _picture(draw: Callable[..., Any], subject: Any) -> str:
+    from matplotlib.figure import Figure
+
+    figure, image = Figure((5.6, 4.6), layout="constrained"), io.BytesIO()
+    title = draw(subject, ax=figure.add_subplot()).get_title("left")
+    figure.savefig(image, format="png", dpi=150)
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="{html_text(title)}" src="data:image/png;base64,{encoded}">'
+
+
+def _verbatim(subject: object) -> str:
+    return f"<pre>{html_text(subject)}</pre>"
