@@ -13,13 +13,14 @@ import numpy as np
 from . import __version__, plot
 from .algebra import flattened
 from .display import html_table, html_text, numbers_text
+from .files.checking import check
 from .files.errors import PathLike
 from .files.writing import atomic_file
 from .moments import MissingMomentError, PseudoExpectation, Summary
 from .moments.matrices import labels_of
 from .solve import Result
 
-_MAX_ROWS = 60
+_MAX_ROWS = 24
 _MAX_POINTS = 4
 
 # The policy lets the page load and run nothing, whatever a name in it might say.
@@ -37,7 +38,7 @@ h2 {{ margin-top: 2rem; border-bottom: 1px solid #ccc; font-size: 1.2rem }}
 pre {{ background: #f5f5f5; padding: .75rem; white-space: pre-wrap; font-size: .85rem }}
 table {{ border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .15rem 1.5rem .15rem 0; text-align: left; border-bottom: 1px solid #eee }}
-img {{ width: 29rem; max-width: 100%; vertical-align: top }}
+img {{ width: 29rem; max-width: 100%; vertical-align: top; margin-bottom: 1.5rem }}
 footer {{ margin-top: 2rem; color: #666; font-size: .85rem }}
 </style>
 <h1>{title}</h1>
@@ -71,21 +72,27 @@ def _sections(
     result: Result, moments: Mapping[str, Any], summary: Summary | None
 ) -> Iterator[tuple[str, str]]:
     E = result.moments and result.expectation
-    asked = "\n".join(f"E[{label}] = {numbers_text(value)}" for label, value in moments.items())
     yield "Outcome", result._repr_html_()
     yield "Problem", _verbatim(result.relaxation.statement)
-    yield "Moments asked for", asked and _verbatim(asked)
+    yield "Moments asked for", _verbatim(moments_text(moments)) if moments else ""
     if E is not None:
         yield "Pseudo-expectation", (summary or E.summary())._repr_html_()
     yield "Pictures", _pictures(result)
     if E is not None:
         yield "Variables", _variables(result, E)
     if (certificate := result.certificate) is not None:
-        outcome = "passes" if certificate.verify() else "<strong>fails</strong>"
-        yield (
-            "Certificate",
-            f"<p>Expanded again, it {outcome} its check.</p>{_verbatim(certificate)}",
-        )
+        fault = check(certificate, result, exactly=False).fault
+        failure = f"<strong>Not verified.</strong> {html_text(fault)}"
+        outcome = failure if fault else "Expanded again, it passes its check."
+        yield "Certificate", f"<p>{outcome}</p>{_verbatim(certificate)}"
+
+
+def moments_text(moments: Mapping[str, Any]) -> str:
+    """Lines E[label] = value."""
+    texts = {label: numbers_text(value) for label, value in moments.items()}
+    return "\n".join(
+        f"E[{label}] =" + ("\n" if "\n" in text else " ") + text for label, text in texts.items()
+    )
 
 
 def _variables(result: Result, E: PseudoExpectation) -> str:

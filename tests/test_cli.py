@@ -130,4 +130,5 @@ def test_a_saved_sparse_pca_is_verified(run):
     assert json.loads(run("verify", "pca.npz", "--json"))["bound"] == pytest.approx(
         found["bound"], rel=2e-4
     )
+    assert json.loads(run("inspect", "pca.npz", "--json"))["is_distribution"]
     assert "no result" in run("sparse-pca", "x", "-k2", "--method=svd-2", "--save=y", status=2)

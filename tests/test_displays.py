@@ -56,6 +56,14 @@ def test_a_browser_shows_names_as_text(report, tmp_path):
     assert re.findall("<h2>(.*?)</h2>", page) == sections.split(",")
 
 
+def test_the_report_doubts_a_bound_beyond_its_certificate(report, tmp_path):
+    stated = sos.System().minimize(3)
+    stated.bound, stated.moments = 4.0, None
+    write_report(stated, tmp_path / "false.html")
+    assert "Not verified" in (tmp_path / "false.html").read_text(encoding="utf-8")
+    assert "passes its check" in report.read_text(encoding="utf-8")
+
+
 def test_jupyter_shows_the_bound_and_the_rungs(result):
     shown = result._repr_html_()
     assert f"{result.bound:.8g}" in shown

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from .methods import METHODS, options_of, solve
 from .models import spiked_wishart
 
 _ROUNDING = 1e-4  # a covariance that was typed or printed may be this far from symmetric
+_CLOSED = 1e-4  # a relative gap
 
 
 def add_commands(commands: Any) -> None:
@@ -88,7 +91,12 @@ def _certified(result: sos.Result, settings: dict[str, Any]) -> sos.Result:
     if result.certificate is not None and result.certificate.bound <= result.bound:
         return result
     settings = {"time_limit": 60} | settings
-    return sos.Relaxation.of(result.relaxation.statement).solve(**settings)
+    solved = sos.Relaxation.of(result.relaxation.statement).solve(**settings)
+    if result.status == solved.status == "optimal" and math.isclose(
+        solved.bound, result.value, rel_tol=_CLOSED
+    ):  # the point's own moments are optimal too, and unlike the solver's they are complete
+        return replace(solved, value=result.value, moments=result.moments, complete_moments=None)
+    return solved
 
 
 def _read(options: argparse.Namespace) -> tuple[Array, list[str] | None]:

@@ -9,15 +9,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..display import numbers_text, printable
+from ..display import printable
 from ..files import load, read_problem, require_writable
+from ..files.checking import check
 from ..files.expressions import parse_polynomial
 from ..files.saved import load_parts, required
 from ..proofs import RoundingError
-from ..report import write_report
+from ..report import moments_text, write_report
 from ..solve import Interrupted, Result
 from . import views
-from .checking import check
 
 _FAILED = 1
 
@@ -107,8 +107,7 @@ def _inspect(options: argparse.Namespace) -> None:
         values = {text: value.tolist() for text, value in moments.items()}
         _print_json(views.outcome(result) | views.verdict(summary) | {"moments": values})
     else:
-        values_text = "\n".join(f"E[{text}] = {numbers_text(v)}" for text, v in moments.items())
-        _print_text(result, result.relaxation.statement, summary, values_text)
+        _print_text(result, result.relaxation.statement, summary, moments_text(moments))
 
 
 def _moment(result: Result, text: str) -> Any:
