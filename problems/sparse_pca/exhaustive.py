@@ -13,11 +13,11 @@ from .observations import EPSILON, Observations
 from .rounding import largest
 
 MAX_SUPPORT_WORK = 2e9  # supports × k²
-MAX_DIRECTION_WORK = 2e9  # directions × d
+MAX_DIRECTION_WORK = 3e10  # directions × d
 
 _BATCH_ENTRIES = 2**19
 _LAST_GAP = 1e-9
-_LEAST_CELL_WORK = 500  # so that the limit on work also limits the cells in memory
+_LEAST_CELL_WORK = 5000  # so that the limit on work also limits the cells in memory
 
 
 def subsets(d: int, size: int, entries_each: int) -> Iterator[Array]:
@@ -40,9 +40,8 @@ def support_work(d: int, k: int) -> float:
 
 def direction_work(rows: int, d: int) -> float:
     """The work that `search_directions` can be expected to take, as a share of its limit."""
-    return (
-        10 * rows * math.exp(min((rows - 1) * math.log(4 * rows) / 2, 600)) * d / MAX_DIRECTION_WORK
-    )
+    net = math.exp(min((rows - 1) * math.log(4 * rows) / 2, 600))  # directions that cover a face
+    return 100 * rows * net * d / MAX_DIRECTION_WORK
 
 
 def require_supports(d: int, k: int) -> None:

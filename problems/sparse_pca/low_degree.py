@@ -77,6 +77,8 @@ def colourful_sums(y: Array, rows: Array, columns: Array, b: int, length: int) -
         for (first, last, seen, used), paths in sums.items():
             for chosen in itertools.combinations(set(range(b * length)) - used, b):
                 for new in set(range(length + 1)) - seen:
+                    if step == length - 1 and new < first:
+                        continue  # the same paths, backwards
                     link = math.prod(grams[last, new][row] for row in chosen)
                     state = first, new, seen | {new}, used.union(chosen)
                     longer[state] += paths @ link if step else link
@@ -84,7 +86,7 @@ def colourful_sums(y: Array, rows: Array, columns: Array, b: int, length: int) -
     total = np.zeros((len(columns), len(columns)))
     for (first, last, _, _), paths in sums.items():
         total[np.ix_(members[first], members[last])] = paths
-    return total
+    return total + total.T
 
 
 def _colourful_share(colours: Array) -> float:
