@@ -114,6 +114,12 @@ def spectral_bound(graph: Any) -> float:
     return 2 * eigenvalue_bound(centered_adjacency(graph)) + 2
 
 
+def spectral_certificate(graph: Any, **options: Any) -> sos.Certificate | None:
+    """A proof of degree 2 that Σx ≤ `spectral_bound`, which exists by §4.1."""
+    cliques, x = system(graph)
+    return sos.prove(x.sum() <= spectral_bound(graph), given=cliques, degree=2, **options)
+
+
 def spectral_clique(graph: Any, k: int) -> Array:
     """The spectral algorithm: the k vertices best joined to the top eigenvector's k largest.
 

@@ -41,6 +41,11 @@ class Estimate:
                 variance = max(expectation(flat @ flat) - float((mean**2).sum()), 0.0)
         return Estimate(mean, variance, result)
 
+    @staticmethod
+    def on_sphere(mean: Array, squared_norm: float, result: sos.Result) -> Estimate:
+        """Where the system fixes ‖x‖², the variance needs no more moments than the mean."""
+        return Estimate(mean, max(squared_norm - float((mean**2).sum()), 0.0), result)
+
     def __repr__(self) -> str:
         return (
             f"Estimate(mean of shape {self.mean.shape}, variance={self.variance:.2g}, "

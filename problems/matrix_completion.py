@@ -13,7 +13,7 @@ import sosprog as sos
 
 from . import tensors
 from .common import Array, require_whole, symmetric_array
-from .estimation import Estimate, estimate
+from .estimation import Estimate
 
 
 def planted(n: int, r: int, fraction: float, seed: int = 0) -> tuple[Array, Array]:
@@ -25,9 +25,7 @@ def planted(n: int, r: int, fraction: float, seed: int = 0) -> tuple[Array, Arra
 
 def null(n: int, r: int, fraction: float, seed: int = 0) -> Array:
     """As `planted`, but with random signs off the diagonal."""
-    signs = np.random.default_rng([seed, 1]).choice([-1, 1], (n, n))
-    np.fill_diagonal(signs, 1)
-    return np.asarray(planted(n, r, fraction, seed)[0] * tensors.symmetric_like(signs))
+    return tensors.scramble(planted(n, r, fraction, seed)[0], seed)
 
 
 def system(observed: Array, r: int) -> tuple[sos.System, sos.Polynomial]:
@@ -35,10 +33,11 @@ def system(observed: Array, r: int) -> tuple[sos.System, sos.Polynomial]:
     return tensors.orthonormal_system(symmetric_array(observed, 2, "matrix", missing=True), r)
 
 
-def complete(observed: Array, r: int, degree: int = 4, **options: Any) -> Estimate:
-    """Ẽ[BBᵀ]. Degree 2 already identifies it; degree 4 also gives its variance."""
+def complete(observed: Array, r: int, degree: int = 2, **options: Any) -> Estimate:
+    """Ẽ[BBᵀ]. The theorem has degree 4, but its proof bounds this mean's error at degree 2."""
     constraints, factor = system(observed, r)
-    return estimate(constraints, factor @ factor.T, degree, **options)
+    result = constraints.solve(degree=degree, **options)
+    return Estimate.on_sphere(result.expectation(factor @ factor.T), r, result)
 
 
 def refute(observed: Array, r: int, degree: int = 2, **options: Any) -> sos.Result:

@@ -93,3 +93,40 @@ def orthonormal_system(observed: Array, r: int) -> tuple[sos.System, sos.Polynom
     factor, upper = sos.variables("B", (len(observed), r)), np.triu_indices(r)
     orthonormal = (factor.T @ factor)[upper] == np.eye(r, dtype=int)[upper]
     return sos.System(seen=agreement(factor, observed), orthonormal=orthonormal), factor
+
+
+def column_system(
+    observed: Array, r: int, spread: float | None = None
+) -> tuple[sos.System, sos.Polynomial]:
+    """What a random one, x, of r unit columns bᵢ satisfies when Σᵢ bᵢ^⊗order has the entries seen.
+
+    It has n variables for any rank. With `spread`, also Σᵢ bᵢbᵢᵀ ⪯ spread·I.
+    """
+    require_whole("The rank", r, 1)
+    x = sos.variables("x", len(observed))
+    seen = agreement(x[:, None], observed / r).in_expectation()
+    return random_column(x, r, spread) & sos.System(seen=seen), x
+
+
+def random_column(x: sos.Polynomial, r: int, spread: float | None) -> sos.System:
+    """x is a unit vector; with `spread`, r·Ẽ[x xᵀ] ⪯ spread·I."""
+    sphere = sos.System(sphere=x @ x == 1)
+    if spread is None:
+        return sphere
+    even = r * sos.outer(x, x) << spread * np.eye(len(x))
+    return sphere & sos.System(spread=even.in_expectation())
+
+
+def scramble(tensor: Array, seed: int = 0) -> Array:
+    """A symmetric tensor with random signs, but for its diagonal: no longer of low rank."""
+    signs = np.random.default_rng([seed, 1]).choice([-1, 1], tensor.shape)
+    np.fill_diagonal(signs, 1)
+    return np.asarray(tensor * symmetric_like(signs))
+
+
+def moment_tensor(expectation: sos.PseudoExpectation, x: sos.Polynomial, order: int) -> Array:
+    """Ẽ[x^⊗order], reading each distinct entry once."""
+    indices = sorted_indices(len(x), order)
+    distinct = np.zeros((len(x),) * order)
+    distinct[tuple(indices.T)] = expectation(x[indices].prod(axis=1))
+    return symmetric_like(distinct)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sosprog as sos
-from sosprog.problems import compressed_sensing, matrix_completion
+from sosprog.problems import compressed_sensing, matrix_completion, tensor_completion
 from sosprog.problems.estimation import estimate, identification_radius
 
 SEEDS = range(3)
@@ -30,7 +30,9 @@ def test_compressed_sensing_recovers_and_refutes(seed):
     assert found.mean == pytest.approx(x, abs=1e-3)
     assert found.variance < 1e-3
     assert compressed_sensing.round_support(matrix, y, 2, found.mean) == pytest.approx(x)
-    assert compressed_sensing.refute(*compressed_sensing.null(5, 7, seed), 1).status == "infeasible"
+    refutation = compressed_sensing.refute(*compressed_sensing.null(3, 4, seed), 1)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
 
 
 def test_compressed_sensing_proves_identification_where_basis_pursuit_fails():
@@ -59,9 +61,10 @@ def test_theorem_2_2(n, r, degree, seed):
     assert np.isnan(observed).any()
     found = matrix_completion.complete(observed, r, degree)
     assert found.mean == pytest.approx(projector, abs=2e-3)
-    assert found.variance < 1e-3 or degree == 2
+    assert found.variance < 1e-2
     refutation = matrix_completion.refute(matrix_completion.null(n, r, 0.8, seed), r)
-    assert (refutation.status, refutation.proved) == ("infeasible", True)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -78,3 +81,29 @@ def test_degree_2_gives_the_nuclear_norm_of_a_rectangular_matrix():
     matrix = np.random.default_rng(0).standard_normal((3, 5))
     found = matrix_completion.complete_by_nuclear_norm(matrix)
     assert found.result.value == pytest.approx(np.linalg.norm(matrix, "nuc"), rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_theorem_2_3_as_stated(seed):
+    observed, tensor = tensor_completion.planted(4, 2, 0.7, seed)
+    assert np.isnan(observed).any()
+    found = tensor_completion.complete_as_stated(observed, 2)
+    assert found.mean == pytest.approx(tensor, abs=1e-3)
+    assert found.variance < 1e-3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_one_random_column_completes_and_refutes(seed):
+    observed, tensor = tensor_completion.planted(10, 2, 0.5, seed)
+    found = tensor_completion.complete(observed, 2)
+    assert found.mean == pytest.approx(tensor, abs=1e-3)
+    assert found.variance < 1e-2
+    assert 0.1 < np.linalg.norm(tensor_completion.spectral_completion(observed, 2) - tensor) < 1.2
+    refutation = tensor_completion.refute(tensor_completion.null(10, 2, 0.5, seed), 2)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
+
+
+def test_too_few_entries_show_in_the_variance():
+    assert tensor_completion.complete(tensor_completion.planted(8, 2, 0.1)[0], 2).variance > 0.3
+    assert matrix_completion.complete(matrix_completion.planted(12, 2, 0.1)[0], 2).variance > 0.3

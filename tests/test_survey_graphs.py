@@ -81,6 +81,7 @@ def test_the_spectral_algorithm_recovers_a_clique_of_a_few_root_n(seed):
 def test_only_null_graphs_are_refuted(seed):
     refutation = clique.refute(clique.null(24, seed), 10)
     assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
     assert refutation.proved
     assert clique.refute(clique.planted(24, 11, seed)[0], 10).status == "feasible"
 
@@ -106,7 +107,14 @@ def test_max_cut_of_the_pentagon_by_degree():
     assert max_cut.solve(cycle(5)).bound == pytest.approx((25 + 5 * math.sqrt(5)) / 8, rel=1e-4)
     assert max_cut.solve(cycle(5), degree=4).bound == pytest.approx(4, rel=1e-4)
     assert max_cut.refute(cycle(5), 4.3).status == "feasible"
-    assert max_cut.refute(cycle(5), 4.3, degree=4).status == "infeasible"
+    refutation = max_cut.refute(cycle(5), 4.3, degree=4)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_spectral_bound_on_cliques_has_a_proof_of_degree_2(seed):
+    assert clique.spectral_certificate(clique.null(20, seed)).verify()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -18,6 +18,7 @@ from sosprog.problems.pseudocalibration import Shape, diagnose, distinguish, pse
 def test_knapsack_is_refuted_where_grigoriev_stops(n, r, degree):
     result = knapsack.refute(n, r)
     assert (result.status, result.proved, result.degree) == ("infeasible", True, degree)
+    assert result.certificate.verify()
     assert knapsack.predicted_degree(n, r) == degree
 
 

@@ -24,7 +24,8 @@ def test_tensor_pca_recovers_the_spike(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_only_the_null_tensor_is_refuted(seed):
     refutation = tensor_pca.refute(tensor_pca.null(5, 0.03, seed), 0.7)
-    assert (refutation.status, refutation.proved) == ("infeasible", True)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
     assert tensor_pca.refute(tensor_pca.planted(5, 0.03, seed)[0], 0.7).status == "feasible"
 
 
@@ -81,7 +82,8 @@ def test_xor_bounds_are_ordered_around_brute_force(seed):
 def test_strong_refutation_of_random_xor_only(seed):
     instance = xor.null(11, 250, seed)
     refutation = xor.refute(instance, 0.5)
-    assert (refutation.status, refutation.proved) == ("infeasible", True)
+    assert refutation.status == "infeasible"
+    assert refutation.certificate.verify()
     assert xor.spectral_bound(instance, 4) < xor.spectral_bound(instance) < 0.5
     satisfiable, _ = xor.planted(8, 40, seed=seed)
     assert xor.refute(satisfiable, 0.9).status == "feasible"

@@ -9,3 +9,4 @@ print("the spectral bound is", clique.spectral_bound(graph))
 
 refutation = clique.refute(clique.null(50), k=14)
 print("without the clique:", refutation.status)
+print("the certificate holds:", refutation.certificate.verify())

@@ -1,0 +1,194 @@
+"""Decomposing T = Σᵢ aᵢ^⊗3 into r unit vectors, r > n included: §2.3 and §2.4 of the survey.
+
+Components are the columns of a matrix.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import sosprog as sos
+
+from . import tensors
+from .common import Array, require_whole, symmetric_array
+from .estimation import Estimate, estimate
+
+_CONTRACTIONS = 32  # random ones, of which rounding keeps the best
+_REPULSION_STEPS, _REPULSION = 40, 0.3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decomposition:
+    """Unit `components`, and their relative `error` ‖T - Σᵢ aᵢ^⊗3‖/‖T‖."""
+
+    components: Array
+    error: float
+    result: sos.Result
+
+    def __repr__(self) -> str:
+        return f"Decomposition({self.components.shape[1]} components, error={self.error:.2g})"
+
+
+def planted(
+    n: int, r: int, noise: float = 0.0, incoherent: bool = False, seed: int = 0
+) -> tuple[Array, Array]:
+    """Σᵢ aᵢ^⊗3 plus `noise` times `null`, and the uniformly random unit aᵢ.
+
+    With `incoherent` they are pushed apart, as Lemma 2.9 wants and small n does not give.
+    """
+    require_whole("The rank", r, 1)
+    columns = _unit(np.random.default_rng([seed, 1]).standard_normal((n, r)))
+    for _ in range(_REPULSION_STEPS * incoherent):
+        columns = _unit(columns - _REPULSION * columns @ (columns.T @ columns - np.eye(r)) ** 3)
+    return tensors.power_sum(columns, 3) + noise * null(n, r, seed), columns
+
+
+def null(n: int, r: int, seed: int = 0) -> Array:
+    """A symmetric Gaussian tensor with the norm √r of r orthonormal components."""
+    tensor = tensors.symmetric_like(np.random.default_rng(seed).standard_normal((n, n, n)))
+    return np.asarray(tensor * math.sqrt(r) / np.linalg.norm(tensor))
+
+
+def system(
+    tensor: Array, r: int, epsilon: float | None = None
+) -> tuple[sos.System, sos.Polynomial]:
+    """Σᵢ bᵢ^⊗3 = T, where the columns of B satisfy (2.2); without ε they are orthonormal."""
+    tensor = symmetric_array(tensor, 3, "tensor")
+    if epsilon is None:
+        return tensors.orthonormal_system(tensor, r)
+    require_whole("The rank", r, 1)
+    factor = sos.variables("B", (len(tensor), r))
+    inner = factor.T @ factor  # ‖Σᵢ bᵢ^⊗k‖² is the sum of its k-th powers
+    return sos.System(
+        unit=(factor**2).sum(axis=0) == 1,
+        third=(inner**3).sum() >= (1 - epsilon) * r,
+        sixth=(inner**6).sum() <= (1 + epsilon) * r,
+        seen=tensors.agreement(factor, tensor),
+    ), factor
+
+
+def lift_as_stated(
+    tensor: Array, r: int, epsilon: float | None = None, degree: int = 12, **options: Any
+) -> Estimate:
+    """Ẽ[Σᵢ bᵢ^⊗6] on `system`, as in Lemmas 2.8 to 2.10. Degree 12 allows only n·r ≤ 4 or so."""
+    constraints, factor = system(tensor, r, epsilon)
+    return estimate(constraints, tensors.power_sum(factor, 6), degree, **options)
+
+
+def lift(
+    tensor: Array, r: int, *, spread: float | None = None, noisy: bool = False, **options: Any
+) -> tuple[sos.Result, sos.Polynomial]:
+    """Degree 6 for one random component x, so that r·Ẽ[x^⊗6] is the lifted tensor; and x.
+
+    `spread` is Lemma 2.9's σ, if known. With `noisy`, r·Ẽ[x^⊗3] is only as near T as it can be.
+    """
+    tensor = symmetric_array(tensor, 3, "tensor")
+    constraints, x = tensors.column_system(tensor, r, spread)
+    if not noisy:
+        return constraints.solve(degree=6, **options), x
+    indices, values = tensors.observed_entries(tensor)
+    misfit = (r * x[indices].prod(axis=1) - values) * np.sqrt(tensors.orderings(indices))
+    constraints = tensors.random_column(x, r, spread)
+    return constraints.minimize(sos.squared_norm(misfit), degree=6, **options), x
+
+
+def decompose(
+    tensor: Array, r: int, *, search: bool = True, seed: int = 0, **options: Any
+) -> Decomposition:
+    """All components, by `lift`, whose options it takes, and `round_components`.
+
+    With `search`, least squares refines them.
+    """
+    tensor = symmetric_array(tensor, 3, "tensor")
+    require_whole("The rank", r, 1, math.comb(len(tensor) + 1, 2))
+    result, x = lift(tensor, r, **options)
+    components = round_components(result.expectation, x, r, seed)
+    components = refine(tensor, components) if search else components
+    misfit = np.linalg.norm(tensor - tensors.power_sum(components, 3))
+    return Decomposition(components, float(misfit / (np.linalg.norm(tensor) or 1)), result)
+
+
+def refute(tensor: Array, r: int, degree: int = 4, **options: Any) -> sos.Result:
+    """Status `infeasible` proves that T is no sum of the cubes of r unit vectors."""
+    constraints, _ = tensors.column_system(symmetric_array(tensor, 3, "tensor"), r)
+    return constraints.solve(degree=degree, **options)
+
+
+def round_components(
+    expectation: sos.PseudoExpectation, x: sos.Polynomial, r: int, seed: int = 0
+) -> Array:
+    """Reweight Ẽ by the squares of r quadratics that each vanish at all components but one.
+
+    The quadratics come from Jennrich's algorithm on the lifted components x⊗x, once whitened.
+    """
+    pairs = tensors.sorted_indices(len(x), 2)
+    squares = x[pairs].prod(axis=1) * np.sqrt(tensors.orderings(pairs))
+    products = sos.outer(squares, squares)
+    values, vectors = np.linalg.eigh(expectation(products))
+    whitening = vectors[:, -r:] / np.sqrt(np.maximum(values[-r:], 1e-9))
+    slices = whitening.T @ expectation(x[:, None, None] * products) @ whitening
+    gaussians = np.random.default_rng(seed).standard_normal((_CONTRACTIONS, len(x)))
+    bases = np.linalg.eigh(np.tensordot(gaussians, slices, 1))[1]
+    # A mean of unit vectors has length 1 just when they are all one vector.
+    lengths = np.linalg.norm((bases[:, None] * (slices @ bases[:, None])).sum(axis=2), axis=1)
+    quadratics = squares @ (whitening @ bases[lengths.sum(axis=1).argmax()])
+    means = [expectation.reweight(q, tolerance=0)(x) for q in quadratics]
+    return _unit(np.transpose(means))
+
+
+def refine(tensor: Array, components: Array) -> Array:
+    """A local minimum of ‖T - Σᵢ aᵢ^⊗3‖ over unit vectors."""
+    from scipy.optimize import minimize
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        lengths = np.linalg.norm(flat.reshape(components.shape), axis=0)
+        columns = flat.reshape(components.shape) / lengths
+        misfit = tensors.power_sum(columns, 3) - tensor
+        pull = 6 * ((misfit @ columns) * columns).sum(axis=1)
+        along_sphere = pull - columns * (pull * columns).sum(axis=0)
+        return (misfit**2).sum(), (along_sphere / lengths).ravel()
+
+    best = minimize(loss, components.ravel(), jac=True, method="L-BFGS-B", tol=1e-16).x
+    return _unit(best.reshape(components.shape))
+
+
+def jennrich(tensor: Array, r: int, seed: int = 0) -> Array:
+    """The baseline: diagonalise two random contractions at once.
+
+    It is exact for linearly independent components. It never gives more than n vectors.
+    """
+    tensor = symmetric_array(tensor, 3, "tensor")
+    require_whole("The rank", r, 1)
+    span = np.linalg.svd(tensor.reshape(len(tensor), -1), full_matrices=False)[0][:, :r]
+    gaussians = np.random.default_rng(seed).standard_normal((2, len(tensor)))
+    first, second = (span.T @ (tensor @ g) @ span for g in gaussians)
+    columns = _unit(span @ np.linalg.eig(first @ np.linalg.pinv(second))[1].real)
+    weights = [tensors.form(tensor, dual) for dual in np.linalg.pinv(columns)]
+    return np.asarray(columns * np.copysign(1, weights))
+
+
+def robust_jennrich(tensor: Array, trials: int = _CONTRACTIONS, seed: int = 0) -> Array:
+    """Theorem 2.7: one component of a noisy tensor whose components are nearly orthogonal.
+
+    Of the top eigenvectors u of random contractions, it is the one with the largest T(u).
+    """
+    tensor = symmetric_array(tensor, 3, "tensor")
+    require_whole("trials", trials, 1)
+    gaussians = np.random.default_rng(seed).standard_normal((trials, len(tensor)))
+    tops = [tensors.top_direction(tensor @ g) for g in gaussians]
+    return max([*tops, *(-u for u in tops)], key=lambda u: float(tensors.form(tensor, u)))
+
+
+def round_lifted(lifted: Array, seed: int = 0) -> Array:
+    """One component, up to sign, of a noisy Σᵢ aᵢ^⊗6: Theorem 2.7 on the vectors aᵢ⊗aᵢ."""
+    n = len(lifted)
+    square = robust_jennrich(np.reshape(lifted, (n * n,) * 3), seed=seed)
+    return tensors.top_direction(square.reshape(n, n))
+
+
+def _unit(columns: Array) -> Array:
+    return np.asarray(columns / np.maximum(np.linalg.norm(columns, axis=0), np.finfo(float).tiny))
