@@ -28,7 +28,6 @@ def convergence(result: Result, *, ax: Axes | None = None) -> Axes:
         ax.plot(seconds, errors, ".-", color=colour, linewidth=1, label=name)
     ax.axhline(result.tolerance, color=GREY, linestyle="--", linewidth=0.8, label="tolerance")
     ax.set(yscale="log", xlabel="seconds", ylabel="relative error")
-    ax.set_xlim(left=0)
     ax.legend(fontsize=8)
     return ax
 
