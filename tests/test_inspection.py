@@ -206,3 +206,13 @@ def test_matrix_and_average_constraints_are_judged_as_such():
     assert E.summary(sos.System(sos.array([[1, z], [z, 1]]) >> 0)).is_distribution
     # Its mean is the identity, so only the localizing matrix shows the fault.
     assert E.violations(sos.System(sos.array([[1, 2 * z], [2 * z, 1]]) >> 0)).violation[0] > 0.5
+
+
+def test_very_many_constraints_keep_their_own_violations():
+    z = sos.variables("z", 2)
+    E = sos.PseudoExpectation.from_moments(z, lambda powers: 2.0 ** powers[0], degree=2)
+    limits = np.linspace(1, 3, 100)
+    table = E.violations(sos.System([z[0] <= c for c in limits], z**2 == 4, z[0] ** 3 >= 0))
+    np.testing.assert_array_equal(table.violation[:100] > 1e-9, limits < 2)
+    assert table.entry[100] == (1,)
+    assert np.isnan(table.violation[101])

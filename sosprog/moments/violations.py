@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .expectation import PseudoExpectation
 
 _TERMS_IN_ALL = 4e6  # that the checks of one system expand; multipliers stop short of this
+_MAX_ALONE = 64
 _LABEL_LENGTH = 36
 _LABEL_TERMS = 200
 
@@ -38,30 +40,52 @@ def find_violations(E: PseudoExpectation, system: ConstraintSet) -> list[Violati
     """For h == 0 the largest |Ẽ[h·m]|, and for g >= 0 the least eigenvalue of Ẽ[g b bᵀ]."""
     x = flattened(E.variables)
     given = [constraint for constraint in system if constraint.polynomial.size]
-    return [_violation(E, x, constraint, _TERMS_IN_ALL / len(given)) for constraint in given]
+    found: dict[Constraint, Violation] = {}
+    for batch in _batches(given):
+        found |= _violations(E, x, batch, _TERMS_IN_ALL * len(batch) / len(given))
+    return [found[constraint] for constraint in given]
 
 
-def _violation(
-    E: PseudoExpectation, x: Polynomial, constraint: Constraint, budget: float
-) -> Violation:
-    p = constraint.polynomial.ravel()
+def _batches(given: list[Constraint]) -> list[list[Constraint]]:
+    """Each constraint alone; among very many, those of one kind and degree together."""
+    batches: dict[Hashable, list[Constraint]] = {}
+    for c in given:
+        alone = c.is_matrix or len(given) <= _MAX_ALONE
+        kind = c if alone else (c.is_equality, c.is_average, c.polynomial.degree)
+        batches.setdefault(kind, []).append(c)
+    return list(batches.values())
+
+
+def _violations(
+    E: PseudoExpectation, x: Polynomial, batch: list[Constraint], budget: float
+) -> dict[Constraint, Violation]:
+    first = batch[0]
+    p = first.polynomial if first.is_matrix else flattened([c.polynomial for c in batch])
     top = max(TRUE_DEGREE, 2 * p.degree) if E.degree is None else E.degree
-    factors, measure = (1, _residuals) if constraint.is_equality else (2, _negativity)
-    if constraint.is_matrix:
-        p, measure = constraint.polynomial, _matrix_negativity
-    for degree in range(0 if constraint.is_average else (top - p.degree) // factors, -1, -1):
+    factors = 1 if first.is_equality else 2
+    measure = (
+        _residuals if first.is_equality else _matrix_negativity if first.is_matrix else _negativity
+    )
+    for degree in range(0 if first.is_average else (top - p.degree) // factors, -1, -1):
         if degree and len(p.terms) * math.comb(x.size + degree, degree) ** factors > budget:
             continue
         try:
             errors = measure(E, p, monomial_basis(x, degree))
         except MissingMomentError:
             continue
-        worst = int(errors.argmax())
-        shape = () if constraint.is_matrix else constraint.polynomial.shape
-        entry = tuple(map(int, np.unravel_index(worst, shape)))
+        parts = np.split(errors, np.cumsum([c.polynomial.size for c in batch[:-1]], dtype=int))
         reached = p.degree + factors * degree
-        return Violation(_label(constraint, worst), entry, float(errors[worst]), reached)
-    return Violation(_label(constraint, 0), (), math.nan, 0)
+        return {c: _worst(c, part, reached) for c, part in zip(batch, parts, strict=True)}
+    if len(batch) == 1:
+        return {first: Violation(_label(first, 0), (), math.nan, 0)}
+    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+    return _violations(E, x, halves[0], budget / 2) | _violations(E, x, halves[1], budget / 2)
+
+
+def _worst(constraint: Constraint, errors: Array, degree: int) -> Violation:
+    at = int(errors.argmax())
+    entry = np.unravel_index(at, () if constraint.is_matrix else constraint.polynomial.shape)
+    return Violation(_label(constraint, at), tuple(map(int, entry)), float(errors[at]), degree)
 
 
 def _residuals(E: PseudoExpectation, h: Polynomial, multipliers: Polynomial) -> Array:
