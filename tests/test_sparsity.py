@@ -98,7 +98,7 @@ def test_a_chain_has_blocks_of_fixed_size(sparsity):
     short, long = (relax(*rosenbrock(n), sparsity) for n in (50, 500))
     assert {side for _, side in short.sizes} == {side for _, side in long.sizes}
     assert long.sdp.size < 10.5 * short.sdp.size
-    assert short.solve(solver="clarabel").bound == pytest.approx(0, abs=1e-3)
+    assert short.solve().bound == pytest.approx(0, abs=1e-3)
 
 
 @pytest.mark.parametrize("sparsity", ["chordal", 3, ("dd", "sdd"), [["term"]]])

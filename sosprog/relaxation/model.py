@@ -14,7 +14,7 @@ from ..algebra import Polynomial, PolynomialLike, Space, Terms
 from ..arrays import Array, Sparse, find
 from ..limits import format_bytes, require_memory
 from ..moments import PseudoExpectation
-from ..sdp import SDP, Iterate, Sizes, choose_backends, entry_count, triangle_size
+from ..sdp import SDP, Backend, Iterate, Sizes, choose_backends, entry_count, triangle_size
 from ..system import Chart, ConstraintSet, Enclosure
 from .assembly import Assembly, assemble
 from .bases import BYTES_PER_ENTRY, REMEDY, Blocks, given_blocks, given_localizers, standard_blocks
@@ -22,7 +22,7 @@ from .conditioning import Conditioner
 from .functionals import MomentTable, Orbit
 from .matrices import matrix_blocks
 from .reduced import ReducedProblem
-from .sparsity import Sparsity, sparse_blocks
+from .sparsity import Sparsity, SparsityPlan, chain_backends, sparse_blocks
 from .statement import Bases, Sense, Statement
 
 _BYTES_PER_TERM = 40  # of a localizing matrix's entry, beyond the first
@@ -199,9 +199,15 @@ class MomentRelaxation:
             self.space, replace(self.chart, scale=self.chart.scale**0).push(terms), ()
         )
 
+    def backends(self, solver: str) -> list[Backend]:
+        """The back ends to try in turn."""
+        sparsity = self.statement.sparsity
+        is_chain = sparsity is not None and SparsityPlan.of(sparsity).dominance is None
+        return (chain_backends if is_chain else choose_backends)(solver, self.sizes)
+
     def memory(self, solver: str = "auto") -> int:
         """An estimate of the bytes that building and solving take."""
-        solving = choose_backends(solver, self.sizes)[0].memory(self.sizes)
+        solving = self.backends(solver)[0].memory(self.sizes)
         return int(self._assembly_memory() + solving)
 
     def require_memory(self, needed: float, remedy: str = REMEDY) -> None:

@@ -11,7 +11,8 @@ import numpy as np
 from ..algebra import Terms, monomials
 from ..arrays import Array
 from ..limits import require_memory
-from ..sdp import entry_count
+from ..sdp import Backend, Sizes, choose_backends, entry_count
+from ..sdp.problem import triangle_powers
 from .bases import BYTES_PER_ENTRY, REMEDY, Blocks, gathered, monomial_blocks, standard_blocks
 from .correlative import VariableCliques
 from .multiples import all_multiples, supported_multiples
@@ -21,6 +22,8 @@ from .term_sparsity import TermSparsity, term_blocks
 Sparsity: TypeAlias = str | TermSparsity | Sequence[str | TermSparsity]
 
 _NAMES = ("correlative", "term", "both", "dd", "sdd")
+_CHAIN_SIDE = 36  # up to these, an interior-point step on a chain of blocks takes seconds at most
+_CHAIN_WORK = 1e11
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,18 @@ def sparse_blocks(problem: ReducedProblem, sparsity: Sparsity) -> tuple[list[Blo
         if plan.dominance == "dd":
             return [_rays(family) for family in blocks], []
     return gathered(blocks), []
+
+
+def chain_backends(solver: str, sizes: Sizes) -> list[Backend]:
+    """`choose_backends` for blocks that each share moments with few others.
+
+    Their factorisation stays sparse, and SCS needs thousands of steps where Clarabel needs twenty.
+    """
+    chosen = choose_backends(solver, sizes)
+    is_light = all(side <= _CHAIN_SIDE for _, side in sizes)
+    if solver.lower() == "auto" and is_light and triangle_powers(sizes, 3) <= _CHAIN_WORK:
+        return choose_backends("clarabel", sizes) + choose_backends("scs", sizes)
+    return chosen
 
 
 def _multiples(problem: ReducedProblem, cliques: VariableCliques | None) -> Terms:

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..limits import TooLargeError, fits_in_memory
 from ..progress import Progress
 from ..relaxation import REMEDY, MomentRelaxation, MomentTable
-from ..sdp import Backend, choose_backends, entry_count
+from ..sdp import Backend, entry_count
 from ..system import Chart
 from .atoms import mean_and_spread
 from .attempt import Attempt, Enough
@@ -51,7 +51,7 @@ def backends_for(relaxation: MomentRelaxation, solver: str) -> list[Backend]:
     """The back ends to try in turn; the relaxation is refused if the first cannot fit."""
     lighter = "" if solver == "auto" else "Try solver='auto'. "
     relaxation.require_memory(relaxation.memory(solver), lighter + REMEDY)
-    first, *others = choose_backends(solver, relaxation.sizes)
+    first, *others = relaxation.backends(solver)
     return [first, *(other for other in others if fits_in_memory(other.memory(relaxation.sizes)))]
 
 

@@ -1,0 +1,83 @@
+"""Integrals of polynomials over a box, a ball or a sphere. Other variables and unknowns stay."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..algebra import Coefficients, Polynomial, PolynomialLike, Space, array, flattened, monomials
+from ..arrays import Array
+
+
+def integrate_box(
+    polynomial: PolynomialLike, variables: PolynomialLike, lower: Any = -1, upper: Any = 1
+) -> Polynomial:
+    """The integral over lower <= variables <= upper; each is a number, or one per variable."""
+    x = flattened(variables)
+    low, high = _per_variable(lower, x, "lower"), _per_variable(upper, x, "upper")
+    if (low > high).any():
+        raise ValueError("A lower end of the box is above its upper end.")
+
+    def moments(powers: Array) -> Array:
+        # The sum has no cancellation on a narrow interval, unlike high^(n+1) - low^(n+1).
+        highest = range(int(powers.max(initial=0)) + 1)
+        means = [sum(low**k * high ** (n - k) for k in range(n + 1)) / (n + 1) for n in highest]
+        return np.asarray(((high - low) * np.array(means))[powers, np.arange(x.size)].prod(axis=1))
+
+    return _integrated(array(polynomial), x, moments)
+
+
+def integrate_ball(
+    polynomial: PolynomialLike, variables: PolynomialLike, radius: float = 1, centre: Any = 0
+) -> Polynomial:
+    """The integral over ‖variables - centre‖ <= radius."""
+    return _round(array(polynomial), flattened(variables), radius, centre, is_solid=True)
+
+
+def integrate_sphere(
+    polynomial: PolynomialLike, variables: PolynomialLike, radius: float = 1, centre: Any = 0
+) -> Polynomial:
+    """The integral over ‖variables - centre‖ = radius, by surface area."""
+    return _round(array(polynomial), flattened(variables), radius, centre, is_solid=False)
+
+
+def _round(p: Polynomial, x: Polynomial, radius: float, centre: Any, is_solid: bool) -> Polynomial:
+    """On the unit sphere, an even monomial gives 2·∏Γ(bᵢ) / Γ(Σbᵢ) with b = (powers + 1)/2."""
+    from scipy.special import gammaln
+
+    if not 0 < radius < math.inf or not x.size:
+        raise ValueError(f"A ball needs a variable and a positive, finite radius, not {radius!r}.")
+    if (shift := _per_variable(centre, x, "centre")).any():
+        p = p.substitute({x: x + shift})
+
+    def moments(powers: Array) -> Array:
+        order = powers.sum(axis=1) + x.size
+        logarithm = gammaln((powers + 1) / 2).sum(axis=1) - gammaln(order / 2)
+        surface = 2 * np.exp(logarithm + (order - 1) * math.log(radius))
+        return np.where((powers % 2).any(axis=1), 0, surface * (radius / order if is_solid else 1))
+
+    return _integrated(p, x, moments)
+
+
+def _per_variable(values: Any, x: Polynomial, what: str) -> Array:
+    given = np.asarray(values, dtype=float).ravel()
+    if len(given) not in (1, x.size) or not np.isfinite(given).all():
+        raise ValueError(f"{what} must be one finite number, or {x.size}: one per variable.")
+    return np.broadcast_to(given, x.size)
+
+
+def _integrated(p: Polynomial, x: Polynomial, moments: Callable[[Array], Array]) -> Polynomial:
+    """Replace each monomial in x by `moments` of its exponents, given as rows."""
+    space = Space.union([p.space, x.space])
+    terms, place = p.terms_in(space), np.zeros(space.size + 1, dtype=np.int32)
+    place[x.variable_numbers(space)] = 1 + np.arange(x.size)
+    distinct, which = monomials.unique(monomials.sort(place[terms.rows]))
+    powers = np.zeros((len(distinct), x.size + 1), dtype=np.intp)
+    np.add.at(powers, (np.arange(len(distinct))[:, None], distinct), 1)
+    values = Coefficients(terms.coefficients.floats() * moments(powers[:, 1:])[which])
+    rest = monomials.sort(terms.rows * (place[terms.rows] == 0))
+    return Polynomial(space, replace(terms, rows=rest, coefficients=values).collected(), p.shape)

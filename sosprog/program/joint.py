@@ -1,0 +1,174 @@
+"""All parts of a program as one semidefinite program, and the way back.
+
+The unknowns and the Gram matrices are its dual side: a free unknown is the multiplier of a row
+that links the parts, and a semidefinite unknown is the Gram matrix of a block. The primal side
+has the objective's weight y₀ = 1, and then each part's functional.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse
+
+from ..arrays import Array, Sparse
+from ..sdp import SDP, BlockFamily, DualPoint, Pruning, prune
+from .parts import Part
+from .scaling import Magnitudes, Scales
+from .unknowns import Unknowns
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Parts side by side. The first is the objective to maximize, with one column."""
+
+    unknowns: Unknowns
+    parts: Sequence[Part]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each part's first column, and then the number of columns."""
+        return list(itertools.accumulate((part.width for part in self.parts), initial=0))
+
+    @cached_property
+    def group(self) -> Array:
+        """Each column's group."""
+        counts = [int(part.group.max(initial=-1)) + 1 for part in self.parts]
+        firsts = itertools.accumulate(counts, initial=0)
+        return np.concatenate(
+            [p.group + first for p, first in zip(self.parts, firsts, strict=False)]
+        )
+
+    @cached_property
+    def coefficients(self) -> Sparse:
+        """A row of constants, and then a row per unknown."""
+        blocks = [part.coefficients.tocoo(copy=True) for part in self.parts]
+        for block in blocks:
+            block.resize(self.unknowns.count, block.shape[1])
+        joined = scipy.sparse.hstack(blocks, format="csr")
+        joined.eliminate_zeros()
+        return joined
+
+    @cached_property
+    def magnitudes(self) -> Magnitudes:
+        """What scales are chosen from."""
+        return Magnitudes.of(self.unknowns, self.coefficients, self.group)
+
+    def placed(self, matrix: Sparse, part: int) -> Sparse:
+        """A matrix on one part's columns, widened to all."""
+        rows = matrix.tocsr()
+        data = rows.data, rows.indices + self.starts[part], rows.indptr
+        return scipy.sparse.csr_array(data, shape=(rows.shape[0], self.starts[-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Values of the unknowns, after a 1, with each part's Gram matrices and multipliers.
+
+    `errors` is what each group's identity lacks, summed over its columns.
+    """
+
+    values: Array
+    grams: dict[Part, list[Array]]
+    multipliers: dict[Part, Array]
+    errors: Array
+
+
+class Joint:
+    """The semidefinite program at some scales. `pruning.sdp` is what a solver gets."""
+
+    def __init__(self, layout: Layout, scales: Scales) -> None:
+        self.layout, self.scales = layout, scales
+        self._weights = 1 / scales.groups[layout.group]
+        diagonal = scipy.sparse.diags_array
+        scaled = (diagonal(scales.unknowns) @ layout.coefficients @ diagonal(self._weights)).tocsr()
+        is_free = np.diff(scaled.indptr) > 0
+        is_free[0] = False
+        # The block y₀ >= 0 changes nothing, and no solver then meets a program without cones.
+        families = [BlockFamily(1, 1, layout.placed(scipy.sparse.eye_array(1), 0))]
+        for span, count, side in layout.unknowns.matrices():
+            is_free[span] = False
+            family = BlockFamily(count, side, scaled[span])
+            halves = diagonal(-1 / np.tile(family.multiplicity, family.count))
+            families.append(replace(family, entries=(halves @ family.entries).tocsr()))
+        self._free = np.flatnonzero(is_free)
+        rows = [scaled[self._free]]
+        for at, part in enumerate(layout.parts):
+            families += [replace(f, entries=layout.placed(f.entries, at)) for f in part.families]
+            rows.append(layout.placed(part.equalities, at))
+        magnitudes = np.append(1, np.full(layout.starts[-1] - 1, np.inf))
+        equalities = scipy.sparse.vstack(rows, format="csr")
+        cost = scaled[[0]].toarray()[0]
+        self.sdp = SDP(cost, equalities, tuple(families), magnitudes, _supremum)
+        self._kept = np.arange(equalities.shape[0])
+        self._dropped: list[tuple[Array, Array]] = []
+        self.pruning = self._pruned()
+
+    def _pruned(self) -> Pruning:
+        """Prune, and fix at zero each unknown that is then alone in an equation, in turn.
+
+        That gives an interior to programs such as Lyapunov's, where V must vanish at the origin.
+        """
+        while True:
+            sdp = replace(self.sdp, equalities=self.sdp.equalities[self._kept])
+            pruning = prune(sdp)
+            smaller = pruning.sdp
+            entries = smaller.equalities.tocoo()
+            alone = (np.bincount(entries.col, minlength=smaller.size) == 1) & (smaller.cost == 0)
+            for family in smaller.families:
+                alone[family.entries.indices] = False
+            hit = alone[entries.col] & (self._kept[entries.row] < len(self._free))
+            rows, first = np.unique(entries.row[hit], return_index=True)
+            if not len(rows) or pruning.unmatched is not None:
+                return pruning
+            columns = np.flatnonzero(~np.isnan(pruning.moments(np.zeros(smaller.size))))
+            self._dropped.append((self._kept[rows], columns[entries.col[hit][first]]))
+            self._kept = np.delete(self._kept, rows)
+
+    def point(self, dual: DualPoint) -> Point:
+        """Read a dual point of the pruned program."""
+        layout, scales, sdp = self.layout, self.scales, self.sdp
+        grams = self.pruning.dual(dual).grams
+        multipliers = np.zeros(sdp.equalities.shape[0])
+        multipliers[self._kept] = dual.multipliers
+        lacking = sdp.cost - sdp.equalities.T @ multipliers
+        for family, gram in zip(sdp.families, grams, strict=True):
+            lacking -= family.adjoint(gram)
+        errors = np.bincount(layout.group[1:], abs(lacking[1:]), len(scales.groups))
+
+        values = np.zeros(layout.unknowns.count)
+        values[0], values[self._free] = 1, -multipliers[: len(self._free)]
+        pending = zip(sdp.families[1:], grams[1:], strict=True)
+        for (span, _, _), (family, gram) in zip(layout.unknowns.matrices(), pending, strict=False):
+            values[span] = family.pack(gram).ravel()
+        point = Point(values * scales.unknowns, {}, {}, errors * scales.groups)
+        row = len(self._free)
+        for part, start in zip(layout.parts, layout.starts, strict=False):
+            size = 1 / self._weights[start] if part.width else 1
+            own = itertools.islice(pending, len(part.families))
+            point.grams[part] = [size * gram for _, gram in own]
+            point.multipliers[part] = size * multipliers[row : row + part.equalities.shape[0]]
+            row += part.equalities.shape[0]
+        return point
+
+    def functionals(self, moments: Array) -> dict[Part, tuple[Array, float]]:
+        """Each part's dual, NaN where pruning left it open, and the size that 1 was scaled to."""
+        y = self.pruning.moments(moments).copy()
+        for rows, columns in reversed(self._dropped):
+            y[columns] = 0
+            y[columns] = -(self.sdp.equalities[rows] @ y) / self.sdp.equalities[rows, columns]
+        units = self._weights / self._weights[0]
+        spans = itertools.starmap(slice, itertools.pairwise(self.layout.starts))
+        return {
+            part: (y[span] * units[span], float(units[span].max(initial=0)))
+            for part, span in zip(self.layout.parts, spans, strict=True)
+        }
+
+
+def _supremum(coefficients: Array) -> float:
+    """Nothing bounds a functional, so only Gram matrices with room to spare prove a value."""
+    return np.inf if coefficients[1:].any() else float(coefficients[0])

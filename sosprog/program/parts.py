@@ -1,0 +1,133 @@
+"""What each constraint adds to a program: a cone of linear functionals, and its coefficients."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ..algebra import Terms, monomials
+from ..arrays import Array, Sparse
+from ..proofs import Certificate
+from ..relaxation import MomentRelaxation, certificate_of
+from ..sdp import BlockFamily, DualPoint, Sizes, triangle_size
+from ..sdp.problem import triangle_position
+from ..system import ConstraintSet
+from .unknowns import Affine
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The constraint  (1, unknowns) · coefficients = equalitiesᵀ μ + Σ adjoint(G),  all G ⪰ 0.
+
+    Its dual is a vector y with an entry per column. Columns of one `group` share a scale.
+    """
+
+    coefficients: Sparse
+    equalities: Sparse
+    families: tuple[BlockFamily, ...]
+    group: Array
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.group)
+
+    @staticmethod
+    def of_entries(claim: Affine, is_equality: bool) -> Part:
+        """Each entry is nonnegative; or each coefficient of each entry is zero."""
+        column, width = claim.terms.entry, claim.terms.size
+        if not claim.is_constant:
+            members, column = monomials.factorize_pairs(column, claim.terms.rows)
+            width = len(members)
+        families = () if is_equality or not width else (_own_columns(width, 1),)
+        return Part(_linear(claim, column, width), _no_rows(width), families, np.arange(width))
+
+    @staticmethod
+    def of_matrix(claim: Affine) -> Part:
+        """A symmetric matrix without variables is semidefinite."""
+        family = _own_columns(1, claim.shape[0])
+        width = triangle_size(family.side)
+        column = triangle_position(*np.divmod(claim.terms.entry, family.side))
+        return Part(_linear(claim, column, width), _no_rows(width), (family,), np.zeros(width, int))
+
+
+@dataclass(frozen=True, eq=False)
+class Positivity:
+    """One polynomial that is to be nonnegative, or zero, on a system."""
+
+    claim: Affine
+    relaxation: MomentRelaxation
+    is_equality: bool
+
+    @staticmethod
+    def of(claim: Affine, given: ConstraintSet, is_equality: bool, **shape: Any) -> Positivity:
+        """Relax the claim at generic values of the unknowns.
+
+        Whatever symmetry and sparsity that has, the claim has for all values.
+        """
+        generic = claim.at(_generic_values(claim.by_unknown.terms))
+        return Positivity(claim, MomentRelaxation(given, generic, **shape), is_equality)
+
+    @property
+    def sizes(self) -> Sizes:
+        """The blocks, known before assembly."""
+        return [] if self.is_equality else self.relaxation.sizes
+
+    @cached_property
+    def part(self) -> Part:
+        """The relaxation's cone, whose columns are its moments."""
+        relaxation, sdp = self.relaxation, self.relaxation.sdp
+        coefficients = relaxation.coefficients(self.claim.by_unknown.terms_in(relaxation.space))
+        families = () if self.is_equality else sdp.families
+        return Part(coefficients, sdp.equalities, families, np.zeros(sdp.size, dtype=int))
+
+    def certificate(self, values: Array, grams: Sequence[Array], multipliers: Array) -> Certificate:
+        """The identity for these values. Its bound is below 0 where rounding needs that."""
+        fixed = copy.copy(self.relaxation)
+        fixed.statement = replace(fixed.statement, objective=self.claim.at(values))
+        if self.is_equality:
+            grams = [np.zeros((f.count, f.side, f.side)) for f in fixed.sdp.families]
+        unit = fixed.assembly.cost_unit
+        dual = DualPoint(0, 0, np.zeros(0), tuple(g / unit for g in grams), multipliers / unit)
+        found = replace(certificate_of(fixed, dual, 0.0), is_claimed=True)
+        if found.verify():
+            return found
+        remainder = found.remainder_terms()
+        if not fixed.sdp.is_bounded:
+            remainder = remainder.keep(monomials.degrees(remainder.rows) == 0)
+        shortfall = max(float(fixed.problem.enclosure.suprema(-remainder)[0]), 0)
+        return replace(found, bound=-shortfall, is_claimed=False)
+
+
+def _generic_values(parts: Terms) -> Array:
+    """Random weights for the unknowns' polynomials, after 1 for the known one.
+
+    The variables' origins and units are read off the sum, so the known part must not drown: the
+    others get its size, or that of its highest terms where they are of lower degree.
+    """
+    highest = parts.keep(monomials.degrees(parts.rows) == parts.degrees[parts.entry]).magnitudes
+    is_lower = parts.degrees < parts.degrees[0]
+    sizes = np.where(is_lower, highest[0] / highest, parts.magnitudes[0] / parts.magnitudes)
+    values = sizes * (parts.degrees > 0) * np.random.default_rng(0).uniform(1, 2, parts.size)
+    return np.append(1, values[1:])
+
+
+def _own_columns(count: int, side: int) -> BlockFamily:
+    return BlockFamily(
+        count, side, scipy.sparse.eye_array(count * triangle_size(side), format="csr")
+    )
+
+
+def _no_rows(width: int) -> Sparse:
+    return scipy.sparse.csr_array((0, width))
+
+
+def _linear(claim: Affine, column: Array, width: int) -> Sparse:
+    entries = claim.terms.coefficients.floats(), (claim.unknown, column)
+    return scipy.sparse.csr_array(entries, shape=(claim.unknown_count, width))

@@ -1,0 +1,239 @@
+"""Solving a program, and checking the answer in the user's own units."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..algebra import Polynomial, array
+from ..arrays import Array
+from ..limits import fits_in_memory, require_memory
+from ..progress import Progress, ProgressOption
+from ..relaxation.sparsity import chain_backends
+from ..sdp import (
+    SDP,
+    Backend,
+    Iterate,
+    Sizes,
+    Solution,
+    Stop,
+    entry_count,
+    solve_sdp,
+    with_room,
+)
+from ..sdp.problem import Request
+from ..solve import Interrupted, Status
+from ..solve.settings import DEFAULT_TOLERANCE, Settings
+from .joint import Joint, Layout, Point
+from .log_det import LogDet
+from .parts import Part
+from .requirements import Requirement
+from .solution import Answer, ProgramSolution
+from .unknowns import Unknowns
+
+_SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for a proof alone
+_FALLBACK_SECONDS = 0.3  # for another back end, on a small program that has defeated the first
+_STRICTNESS = 0.05  # of the tolerance, for an identity's errors in sum
+_MARGIN_SHARE = 1e-2  # of a constraint's known part, which may be all that makes it strict
+_ROUNDING = 1e-10
+_LOSSES = (1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BuiltProgram:
+    """A program with its objective, to inspect or solve. Make one with `Program.build`.
+
+    It maximizes `gain`, which grows with sign · objective.
+    """
+
+    unknowns: Unknowns
+    named: dict[str, Polynomial]
+    requirements: Sequence[Requirement]
+    objective: Polynomial | LogDet | None
+    sign: int
+    gain: Polynomial
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """The count and side of each family of semidefinite blocks, before any is pruned."""
+        sizes = [(count, side) for _, count, side in self.unknowns.matrices()]
+        for requirement in self.requirements:
+            linear = requirement.linear.families if requirement.linear else ()
+            sizes += [(family.count, family.side) for family in linear]
+            sizes += [size for claim in requirement.claims for size in claim.sizes]
+        return sizes
+
+    @cached_property
+    def joint(self) -> Joint:
+        """The parts joined, and scaled by their data."""
+        varying = self.unknowns.affine(self.gain).without_known()
+        parts = [part for requirement in self.requirements for part in requirement.parts]
+        layout = Layout(self.unknowns, [Part.of_entries(varying, True), *parts])
+        return Joint(layout, layout.magnitudes.balanced())
+
+    @property
+    def sdp(self) -> SDP:
+        """The semidefinite program that a solver gets. The unknowns are its dual side."""
+        return self.joint.pruning.sdp
+
+    def solve(
+        self,
+        *,
+        solver: str = "auto",
+        tolerance: float = DEFAULT_TOLERANCE,
+        time_limit: float | None = None,
+        progress: ProgressOption = None,
+    ) -> ProgramSolution:
+        """Solve the program; the keywords are those of `System.minimize`."""
+        settings = Settings(solver, tolerance, time_limit)
+        with Progress(progress) as display:
+            answer = _Search(self, settings, display).run()
+            if answer.stop is Stop.REFUTED:  # the objective can grow, if anything is feasible
+                bare = replace(self, objective=None, gain=array(0))
+                answer = _Search(bare, settings, display).run()
+                if answer.status is Status.FEASIBLE:
+                    answer = replace(answer, status=Status.UNBOUNDED, proved=False, duals={})
+        solution = ProgramSolution(self, answer, settings.tolerance, settings.elapsed)
+        if answer.stop is Stop.INTERRUPTED:
+            raise Interrupted(solution)
+        return solution
+
+    def __repr__(self) -> str:
+        return (
+            f"Program with {self.unknowns.count - 1:,} unknown numbers, "
+            f"{len(self.requirements):,} constraints, and blocks of side up to "
+            f"{max((side for _, side in self.sizes), default=0):,}"
+        )
+
+
+@dataclass(eq=False)
+class _Search:
+    """The attempts at one program."""
+
+    program: BuiltProgram
+    settings: Settings
+    progress: Progress
+
+    def run(self) -> Answer:
+        """Rescale by the first answer, and then change the solver, until the answer is settled."""
+        self.progress.report("program: building")
+        joint = self.program.joint
+        if joint.pruning.unmatched is not None:
+            return Answer(Status.INFEASIBLE, Stop.UNBOUNDED)
+        first, *others = self._backends()
+        answers = [self._attempt(joint, first, self.settings.deadline)]
+        if not self._is_final(answers[0]) and answers[0].point:
+            scales = joint.layout.magnitudes.at(answers[0].point.values, joint.scales)
+            answers.append(
+                self._attempt(Joint(joint.layout, scales), first, self.settings.deadline)
+            )
+        for backend in others:
+            if not self._is_final(answers[-1]):
+                answers.append(self._attempt(joint, backend, self._side_deadline()))
+        best = next((a for a in answers if a.status is Status.FEASIBLE), None)
+        last = answers[-1]
+        if last.stop is Stop.TIME_LIMIT and self.settings.seconds_left > 0:
+            last = replace(last, stop=Stop.STALLED)
+        if best is None or last.status is Status.OPTIMAL or last.stop is Stop.REFUTED:
+            return last
+        return replace(best, stop=last.stop if last.status is Status.UNDECIDED else best.stop)
+
+    @cached_property
+    def _sizes(self) -> Sizes:
+        return [(family.count, family.side) for family in self.program.sdp.families]
+
+    @property
+    def _is_small(self) -> bool:
+        return entry_count(self._sizes) <= _SMALL_ENTRIES
+
+    def _backends(self) -> list[Backend]:
+        chosen = chain_backends(self.settings.solver, self._sizes)
+        if len(chosen) > 1:  # low-rank factors suit moments, and a program's answer is its dual
+            chosen = [backend for backend in chosen if backend.name != "lowrank"]
+        remedy = "Lower the degrees, or pass sparsity= to require."
+        require_memory(chosen[0].memory(self._sizes), "Solving this program", remedy)
+        return [backend for backend in chosen if fits_in_memory(backend.memory(self._sizes))]
+
+    def _side_deadline(self) -> float:
+        allowed = 2 * self.settings.elapsed + _FALLBACK_SECONDS if self._is_small else math.inf
+        return min(time.monotonic() + allowed, self.settings.deadline)
+
+    def _is_final(self, answer: Answer) -> bool:
+        ended = answer.stop in (Stop.REFUTED, Stop.UNBOUNDED, Stop.INTERRUPTED)
+        return ended or self._is_answered(answer) or self.settings.seconds_left <= 0
+
+    def _is_answered(self, answer: Answer) -> bool:
+        wanted = Status.FEASIBLE if self.program.objective is None else Status.OPTIMAL
+        return answer.status is wanted
+
+    def _attempt(self, joint: Joint, backend: Backend, deadline: float) -> Answer:
+        def enough(solution: Solution) -> bool:
+            self.progress.report(f"program: {solution.solver}, gap {solution.gap:.1e}")
+            return self._is_answered(self._judged(joint, solution))
+
+        def recorded(sdp: SDP, request: Request) -> Iterator[Iterate]:
+            for iterate in backend.iterates(sdp, request):
+                latest[:] = [iterate]  # a ray is the evidence of infeasibility
+                yield iterate
+
+        latest: list[Iterate] = []
+        backends = [replace(backend, iterates=recorded)]
+        # The driver's own test ends a solve only well past ours, which is in the user's units.
+        tolerance, sdp = self.settings.tolerance, joint.pruning.sdp
+        solve = partial(
+            solve_sdp, backends=backends, tolerance=tolerance / 1000, progress=self.progress
+        )
+        solution = solve(sdp, deadline=deadline, enough=enough)
+        if solution.stop is Stop.UNBOUNDED:
+            duals = joint.functionals(latest[0].moments)
+            return Answer(Status.INFEASIBLE, solution.stop, solution.solver, duals=duals)
+        answer = self._judged(joint, solution)
+        is_near = solution.gap <= tolerance and solution.stop is not Stop.INTERRUPTED
+        if solution.dual and is_near and not answer.proved and self._is_small:
+            # Near zero, a value is not to be blurred by much larger coefficients.
+            size = max(abs(solution.dual.value), min(1 / joint.scales.groups[0], 1))
+            allowed = min(self._allowed_gap(joint, joint.point(solution.dual)), tolerance * size)
+            aside = partial(solve, deadline=self._side_deadline())
+            if roomy := with_room(sdp, solution.dual, aside, [loss * allowed for loss in _LOSSES]):
+                surer = self._judged(joint, replace(solution, dual=roomy))
+                return surer if self._is_answered(surer) else answer
+        return answer
+
+    def _judged(self, joint: Joint, solution: Solution) -> Answer:
+        answer = Answer(Status.UNDECIDED, solution.stop, solution.solver)
+        if solution.stop is Stop.REFUTED or not solution.dual:
+            return answer
+        point = joint.point(solution.dual)
+        answer = replace(answer, point=point, proved=math.isfinite(solution.dual.bound))
+        if not (answer.proved or (point.errors <= self._allowed_errors(point))[1:].all()):
+            return answer
+        if self.program.objective is not None and (primal := solution.primal):
+            gap = max(
+                abs(primal.objective - solution.dual.value), primal.objective - solution.estimate
+            )
+            is_close = gap <= self._allowed_gap(joint, point)
+            if is_close and primal.infeasibility <= self.settings.tolerance:
+                duals = joint.functionals(primal.moments)
+                return replace(answer, status=Status.OPTIMAL, duals=duals)
+        return replace(answer, status=Status.FEASIBLE)
+
+    def _group_sizes(self, point: Point) -> Array:
+        first = self.program.joint
+        return first.layout.magnitudes.at(point.values, first.scales).groups
+
+    def _allowed_errors(self, point: Point) -> Array:
+        """Large unknowns earn no slack: with them, an infeasible program can come ever nearer."""
+        first = self.program.joint
+        sizes = np.minimum(self._group_sizes(point), first.scales.groups)
+        known = first.layout.magnitudes.known
+        margins = np.maximum(_MARGIN_SHARE * np.where(known > 0, known, np.inf), _ROUNDING * sizes)
+        return np.asarray(np.minimum(_STRICTNESS * self.settings.tolerance * sizes, margins))
+
+    def _allowed_gap(self, joint: Joint, point: Point) -> float:
+        """In the units of the joint program."""
+        return float(self.settings.tolerance * self._group_sizes(point)[0] / joint.scales.groups[0])

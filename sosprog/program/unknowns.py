@@ -1,0 +1,168 @@
+"""A program's unknowns, and expressions that are affine in them.
+
+An unknown number is a polynomial variable with a reserved name, such as V?3[0], so that all of
+the algebra works on it. The serial number keeps the unknowns of different programs apart.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..algebra import Coefficients, Polynomial, Space, Terms, monomials, variables
+from ..algebra.calculus import evaluate_monomials
+from ..arrays import Array, Shape
+from ..sdp import triangle_size
+from ..sdp.problem import triangle_position
+
+_RESERVED = re.compile(r"(.*)\?[0-9]+", re.DOTALL)
+_serial_numbers = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Unknown numbers `start` to `start + size`. With a `side`, they are semidefinite matrices."""
+
+    name: str
+    start: int
+    size: int
+    side: int | None
+
+    @property
+    def span(self) -> slice:
+        """Their numbers."""
+        return slice(self.start, self.start + self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """Polynomials in `space`, where term i is multiplied by unknown number unknown[i], 0 for 1."""
+
+    space: Space
+    terms: Terms
+    unknown: Array
+    shape: Shape
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether no variable occurs."""
+        return not self.terms.rows.any()
+
+    @property
+    def unknown_count(self) -> int:
+        """One more than the highest number of an unknown here."""
+        return int(self.unknown.max(initial=0)) + 1
+
+    @cached_property
+    def by_unknown(self) -> Polynomial:
+        """The sum of the entries, split into the known part and what each unknown multiplies."""
+        terms = replace(self.terms, size=self.unknown_count, entry=self.unknown.astype(np.intp))
+        return Polynomial(self.space, terms.collected(), (terms.size,))
+
+    def without_known(self) -> Affine:
+        """Only the terms that have an unknown."""
+        kept = self.unknown > 0
+        return replace(self, terms=self.terms.keep(kept), unknown=self.unknown[kept])
+
+    def at(self, values: Array) -> Polynomial:
+        """The polynomials for these values of the unknowns."""
+        return Polynomial(self.space, _times(self.terms, values[self.unknown]), self.shape)
+
+
+@dataclass(eq=False)
+class Unknowns:
+    """The unknowns of one program by their reserved names, numbered from 1 as they were made."""
+
+    families: dict[str, Family] = field(default_factory=dict)
+    count: int = 1
+
+    def copy(self) -> Unknowns:
+        """A copy that later declarations leave alone."""
+        return Unknowns(dict(self.families), self.count)
+
+    def free(self, name: str, shape: int | Shape) -> Polynomial:
+        """An array of new numbers."""
+        return self._declare(name, shape, None)
+
+    def symmetric(self, name: str, count: int, side: int, is_semidefinite: bool) -> Polynomial:
+        """New symmetric matrices, of shape (count, side, side)."""
+        triangles = self._declare(
+            name, (count, triangle_size(side)), side * is_semidefinite or None
+        )
+        return triangles[:, triangle_position(*np.indices((side, side)))]
+
+    def matrices(self) -> Iterator[tuple[slice, int, int]]:
+        """The numbers, count and side of each family of semidefinite matrices."""
+        chosen = (f for f in self.families.values() if f.size)
+        return ((f.span, f.size // triangle_size(f.side), f.side) for f in chosen if f.side)
+
+    def affine(self, polynomial: Polynomial) -> Affine:
+        """Separate the unknowns from the variables."""
+        space, terms, factors = self._split(polynomial)
+        if factors.shape[1] > 1:
+            first, second = (self._name(n) for n in factors[np.argmax(factors[:, -2] > 0), -2:])
+            raise ValueError(
+                f"The unknowns '{first}' and '{second}' are multiplied together, and a program "
+                "must be affine in its unknowns. Fix one of them at a known value and alternate; "
+                "if one is a scalar to optimize, sos.bisect does that."
+            )
+        return Affine(space, terms, factors.max(axis=1, initial=0), polynomial.shape)
+
+    def substituted(self, polynomial: Polynomial, values: Array) -> Polynomial | Array:
+        """The expression at these values: an ndarray where it has only unknowns."""
+        space, terms, factors = self._split(polynomial)
+        known = _times(terms, evaluate_monomials(factors, values))
+        if terms.rows.any():
+            return Polynomial(space, known, polynomial.shape)
+        totals = np.bincount(known.entry, known.coefficients.floats(), known.size)
+        return totals.astype(float).reshape(polynomial.shape)
+
+    def names_in(self, polynomial: Polynomial) -> list[str]:
+        """The unknowns that occur."""
+        numbers = np.unique(self._split(polynomial)[2])
+        return list(dict.fromkeys(self._name(number) for number in numbers[numbers > 0]))
+
+    def _declare(self, name: str, shape: int | Shape, side: int | None) -> Polynomial:
+        reserved = f"{name}?{next(_serial_numbers)}"
+        made = variables(reserved, shape)
+        self.families[reserved] = Family(name, self.count, made.size, side)
+        self.count += made.size
+        return made
+
+    def _name(self, number: int) -> str:
+        return next(f.name for f in self.families.values() if f.start <= number < f.span.stop)
+
+    def _split(self, polynomial: Polynomial) -> tuple[Space, Terms, Array]:
+        """The variables' space, the terms without their unknowns, and each term's unknowns."""
+        whole, rows = polynomial.space, polynomial.terms.rows
+        space = Space(tuple(f for f in whole.families if not _RESERVED.fullmatch(f[0])))
+        numbers, start = whole.numbers_in(space), 1
+        unknown = np.zeros(whole.size + 1, dtype=np.int32)
+        for name, shape in whole.families:
+            size = Space(((name, shape),)).size
+            if name in self.families:
+                unknown[start : start + size] = self.families[name].start + np.arange(size)
+            start += size
+        if len(foreign := rows[(numbers[rows] < 0) & (unknown[rows] == 0)]):
+            name = whole.identify(int(foreign[0]))[0].rpartition("?")[0]
+            raise ValueError(
+                f"The unknown '{name}' belongs to another program, or was made after this solve. "
+                "To use its value, write solution[unknown]."
+            )
+        plain, factors = (
+            monomials.trim(monomials.sort(part[rows])) for part in (np.maximum(numbers, 0), unknown)
+        )
+        return space, replace(polynomial.terms, rows=plain), factors
+
+
+def _times(terms: Terms, factors: Array) -> Terms:
+    if (factors == 1).all():  # exact coefficients stay exact
+        return terms.collected()
+    return replace(
+        terms, coefficients=Coefficients(terms.coefficients.floats() * factors)
+    ).collected()
