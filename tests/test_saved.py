@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -194,3 +195,40 @@ def test_any_damaged_field_is_refused_or_harmless(path):
         except (sos.FileFormatError, sos.TooLargeError):
             refusals += 1
     assert refusals > 100
+
+
+# These files stay for good. Never write them again: they stand for the files that users have kept.
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+def test_format_1_moments():
+    z, result = sos.variables("z", 3), sos.load(FORMAT_1 / "moments.npz")
+    system, E = result.relaxation.system, result.expectation
+    assert (result.status, result.degree, result.proved) == ("optimal", 4, True)
+    assert result.bound == pytest.approx(-1 + 99 + 1, abs=1e-3)
+    assert E([z @ np.roll(z, 1), x, y, z[0], z[0] ** 4]) == pytest.approx(
+        [-1, 99, 1, 0, 1], abs=1e-3
+    )
+    assert (system["cone"].is_matrix, system["mean"].is_average) == (True, True)
+    assert result.certificate.verify()
+
+
+def test_format_1_orbit():
+    result = sos.load(FORMAT_1 / "orbit.npz")
+    assert result.expectation(v[0] * v[1]) == pytest.approx(5**-0.5)  # of [[3, 1], [1, 2]]
+    assert result.points(sos.variables("s", 3)).round(9).tolist() == [[1, 1, 0]] * 2
+    assert result.rungs[0].bound == pytest.approx((5 + 5**0.5) / 2)
+    assert result.certificate.verify()
+
+
+def test_format_1_squared_norm():
+    result = sos.load(FORMAT_1 / "norm.npz")
+    assert result.relaxation.statement.sparsity == "correlative"
+    assert [result.bound, result.relaxation.solve().bound] == pytest.approx([5, 5], abs=1e-3)
+
+
+def test_format_1_exact_certificate():
+    z, certificate = sos.variables("z", 3), sos.load_certificate(FORMAT_1 / "exact.npz")
+    assert certificate.claim.equals(z @ np.roll(z, 1) + x - 90)
+    assert certificate.is_exact
+    assert certificate.verify()
