@@ -9,9 +9,10 @@ import functools
 import math
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import scipy.linalg
+import scipy
 import threadpoolctl
 from numpy.typing import ArrayLike
 
@@ -29,8 +30,6 @@ _CHECK_EVERY = 5
 _MAX_STEPS = 5000  # on each working set
 _MEMORY = 10  # steps that Anderson acceleration combines
 _RETUNE_AT = {20 * 2**i for i in range(8)}  # ever more rarely, so that the method converges
-
-_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +58,13 @@ def solve_basic_sdp(
         primal, dual = _grow(matrix / scale, k, tolerance, deadline)
     dual *= scale
     return BasicSolution(primal, dual, float(np.vdot(matrix, primal)), dual_bound(matrix, k, dual))
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return threadpoolctl.ThreadpoolController()
 
 
 def _grow(matrix: Array, k: int, tolerance: float, deadline: float) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy  # which loads scipy.optimize, a slow import, on first use
+import scipy
 from numpy.typing import ArrayLike
 
 import sosprog as sos

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.linalg
-import scipy.sparse.linalg
+import scipy
 from numpy.typing import ArrayLike
 
 import sosprog as sos

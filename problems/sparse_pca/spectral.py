@@ -1,7 +1,7 @@
 """Algorithm 8.1: SVD-2, SVD-4 and SVD-6."""
 
 import numpy as np
-import scipy.sparse.linalg
+import scipy
 
 from .data import Array, check_amount
 from .observations import Covariance, Observations, lanczos, top_eigenvector
