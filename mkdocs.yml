@@ -5,7 +5,36 @@ theme:
   name: readthedocs
   highlightjs: false  # Pygments colours the code, so the pages load nothing from elsewhere
 
+extra_css: [reference.css]
+
+nav:
+  - index.md
+  - Modelling:
+      - systems.md
+      - solving.md
+      - pseudo-moments.md
+      - certificates.md
+      - programs.md
+      - sparsity.md
+  - Problems:
+      - sparse-pca.md
+      - sparse-pca-at-scale.md
+      - problems.md
+      - experiments.md
+  - Without Python:
+      - command-line.md
+      - files.md
+  - Inside:
+      - performance.md
+      - lowrank.md
+      - architecture.md
+  - Reference:
+      - api.md
+      - api-problems.md
+
 validation:
+  nav:
+    not_found: info
   anchors: warn
   unrecognized_links: warn
 
