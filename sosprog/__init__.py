@@ -49,8 +49,8 @@ from .program import (
     integrate_sphere,
     log_det,
 )
-from .progress import ProgressOption
-from .proofs import Certificate, RoundingError
+from .progress import Progress, ProgressOption
+from .proofs import Certificate, RoundingError, Squares
 from .relaxation import TermSparsity
 from .sdp import SolverUnavailableError
 from .solve import (
@@ -59,13 +59,16 @@ from .solve import (
     NoExpectationError,
     Point,
     Relaxation,
+    Residuals,
     Result,
+    Rung,
+    Settings,
     Status,
     System,
     climb,
     prove,
 )
-from .system import squared_norm
+from .system import Chart, squared_norm
 
 __version__ = "0.1.0"
 
@@ -74,6 +77,7 @@ __all__ = [
     "Bisection",
     "BuiltProgram",
     "Certificate",
+    "Chart",
     "Constraint",
     "FileFormatError",
     "Interrupted",
@@ -87,13 +91,18 @@ __all__ = [
     "Problem",
     "Program",
     "ProgramSolution",
+    "Progress",
     "ProgressOption",
     "PseudoExpectation",
     "Relaxation",
     "Requirement",
+    "Residuals",
     "Result",
     "RoundingError",
+    "Rung",
+    "Settings",
     "SolverUnavailableError",
+    "Squares",
     "Status",
     "Summary",
     "Sweep",

@@ -5,30 +5,26 @@ splitting gives an X and a W at every step. X lives on few coordinates, so we so
 set, extend W by clipping Σ, and enlarge the set while the whole matrix's bound is still loose.
 """
 
-import functools
 import math
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
-import threadpoolctl
 from numpy.typing import ArrayLike
 
 import sosprog as sos
 
 from .certificates import dual_bound
 from .data import Array, as_covariance, check_amount, check_sparsity
+from .iteration import MEMORY, Anderson, blas_threads
 from .rounding import largest
 
 _FIRST_MARGIN = 10  # coordinates beyond 2k in the first working set
 _GROWTH = 2
 _FIRST_ACCURACY = 1e-2  # relative, on a working set
-_ONE_THREAD_SIDE = 1000  # NumPy and SciPy each have BLAS threads, which fight over short steps
 _CHECK_EVERY = 5
 _MAX_STEPS = 5000  # on each working set
-_MEMORY = 10  # steps that Anderson acceleration combines
 _RETUNE_AT = {20 * 2**i for i in range(8)}  # ever more rarely, so that the method converges
 
 
@@ -51,20 +47,13 @@ def solve_basic_sdp(
     check_sparsity(d, k)
     check_amount(tolerance, "tolerance")
     check_amount(0 if time_limit in (None, math.inf) else time_limit, "time_limit")
-    sos.require_memory(8.0 * (2 * _MEMORY + 12) * d**2, f"The basic SDP at d={d:,}", "Lower d.")
+    sos.require_memory(8.0 * (2 * MEMORY + 12) * d**2, f"The basic SDP at d={d:,}", "Lower d.")
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     scale = float(np.abs(matrix).max()) or 1.0
-    with _thread_pools().limit(limits=1 if d <= _ONE_THREAD_SIDE else None, user_api="blas"):
+    with blas_threads(d):
         primal, dual = _grow(matrix / scale, k, tolerance, deadline)
     dual *= scale
     return BasicSolution(primal, dual, float(np.vdot(matrix, primal)), dual_bound(matrix, k, dual))
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
-
-    return threadpoolctl.ThreadpoolController()
 
 
 def _grow(matrix: Array, k: int, tolerance: float, deadline: float) -> tuple[Array, Array]:
@@ -129,7 +118,7 @@ class _Splitting:
 
     def run(self, tolerance: float, deadline: float) -> None:
         point = self.primal + self.dual / self.penalty
-        mixer = _Anderson(point.size)
+        mixer = Anderson(point)
         for step in range(_MAX_STEPS):
             clipped = _beyond_l1_ball(point, self.k - 1)
             sparse = point - clipped
@@ -140,7 +129,7 @@ class _Splitting:
                 if late or _is_closed(self.value, self.bound, tolerance):
                     return
             if step in _RETUNE_AT and self._retune(sparse, clipped):
-                point, mixer = sparse + clipped, _Anderson(point.size)
+                point, mixer = sparse + clipped, Anderson(point)
             else:
                 point = mixer.next(point, dense - sparse)
 
@@ -178,28 +167,6 @@ class _Splitting:
                 factor = vectors[:, kept] * np.sqrt(values[kept] - shift)
                 return np.asarray(factor @ factor.T)
             count *= 3
-
-
-class _Anderson:
-    """Extrapolates x ← x + r(x) from the last steps, and backs off when the residual grows."""
-
-    def __init__(self, size: int) -> None:
-        self._images, self._residuals = np.empty((2, _MEMORY, size))
-        self._gram = np.empty((_MEMORY, _MEMORY))
-        self._count = 0
-
-    def next(self, point: Array, residual: Array) -> Array:
-        r, last = residual.ravel(), (self._count - 1) % _MEMORY
-        if self._count > 1 and r @ r > 2 * self._gram[last, last]:
-            self._count = 0
-            return np.array(self._images[last].reshape(point.shape))
-        slot, self._count = self._count % _MEMORY, self._count + 1
-        used = min(self._count, _MEMORY)
-        self._images[slot], self._residuals[slot] = point.ravel() + r, r
-        self._gram[slot, :used] = self._gram[:used, slot] = self._residuals[:used] @ r
-        gram = self._gram[:used, :used]
-        weights = np.linalg.solve(gram / (np.trace(gram) or 1) + 1e-8 * np.eye(used), np.ones(used))
-        return np.asarray(weights / weights.sum() @ self._images[:used]).reshape(point.shape)
 
 
 def _beyond_l1_ball(point: Array, radius: float) -> Array:

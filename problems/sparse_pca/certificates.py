@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 import sosprog as sos
 
+from .bounds import EPSILON
 from .data import Array, as_covariance, as_matrix, check_amount, check_count, check_sparsity
 from .exhaustive import search_supports
-from .observations import EPSILON
 from .thresholding import soft_threshold
 
 _TERMS_AT_ONCE = 500_000

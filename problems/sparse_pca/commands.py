@@ -69,12 +69,14 @@ def _sparse_pca(options: argparse.Namespace) -> None:
     settings = {key: getattr(options, key) for key in ("solver", "time_limit")}
     settings = {key: value for key, value in settings.items() if value is not None}
     data: dict[str, Any] = {"covariance" if options.covariance else "samples": values}
+    if options.save is not None and options.method == "auto":
+        data["rule_out"] = False  # so that the saved certificate proves the printed bound
 
     def deliver(estimate: Estimate, may_solve: bool) -> None:
         try:
             print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
         finally:  # a closed pipe must not cost the result
-            if options.save is not None:
+            if options.save is not None and estimate.result is not None:
                 result = _certified(estimate.result, settings) if may_solve else estimate.result
                 result.save(options.save)
 
@@ -87,7 +89,7 @@ def _sparse_pca(options: argparse.Namespace) -> None:
 
 
 def _certified(result: sos.Result, settings: dict[str, Any]) -> sos.Result:
-    """A bound from eigenvalues can end the climb before any identity exists; then solve for one."""
+    """A bound from Gershgorin's discs can be ahead of any identity; then solve for one."""
     if result.certificate is not None and result.certificate.bound <= result.bound:
         return result
     settings = {"time_limit": 60} | settings

@@ -8,8 +8,9 @@ import numpy as np
 
 import sosprog as sos
 
+from .bounds import EPSILON
 from .data import Array
-from .observations import EPSILON, Observations
+from .observations import Observations
 from .rounding import largest
 
 MAX_SUPPORT_WORK = 2e9  # supports × k²

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +43,8 @@ def solve(
 
     Methods, each with its options:
         "auto": the pair relaxation with rounding and local search, then stronger relaxations
-            while the relative gap is above `gap` (1e-4) and `time_limit` (60 s) lasts.
+            and ruling coordinates out, while the relative gap is above `gap` (1e-4) and
+            `time_limit` (60 s) lasts. `rule_out=False` keeps to sums of squares.
         "pairs": the pair relaxation alone, with the same rounding.
         "sos": Algorithm 5.12 on `system` "A" or "B" at degree 4`t`. These three take `solver`,
             `tolerance`, `time_limit` and `progress`, as `System.maximize` does.
@@ -87,7 +88,7 @@ def _check_options(method: str, options: dict[str, Any]) -> None:
 
 
 def _ladder(pairs_only: bool, data: Observations, k: int, **options: Any) -> Estimate:
-    return climb_ladder(data.covariance, k, pairs_only, options)
+    return climb_ladder(data.covariance, k, pairs_only, **options)
 
 
 def _algorithm_5_12(
@@ -186,7 +187,7 @@ def _estimate(
     vector[support] = entries / entries[np.abs(entries).argmax()] if entries.any() else 1
     vector /= np.linalg.norm(vector)
     bound = data.bound(len(support)) if bound is None else bound
-    return Estimate(vector, data.variance(vector), bound, math.isfinite(bound), cast(Any, None))
+    return Estimate(vector, data.variance(vector), bound, math.isfinite(bound), None)
 
 
 _METHODS: dict[str, Callable[..., Estimate]] = {

@@ -2,7 +2,8 @@
 
 from .climb import Ascent, Point, climb
 from .front import Relaxation, System, prove
-from .result import Interrupted, NoExpectationError, Result, Rung, Status, Step
+from .result import Interrupted, NoExpectationError, Residuals, Result, Rung, Status, Step
+from .settings import Settings
 
 __all__ = [
     "Ascent",
@@ -10,8 +11,10 @@ __all__ = [
     "NoExpectationError",
     "Point",
     "Relaxation",
+    "Residuals",
     "Result",
     "Rung",
+    "Settings",
     "Status",
     "Step",
     "System",

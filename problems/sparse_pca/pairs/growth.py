@@ -1,0 +1,176 @@
+"""Solving the pair relaxation on a working set that grows until its certificate extends."""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bounds import eigenvalue_bound, top_entries
+from ..bracket import Bracket, Prover, Step
+from ..data import Array
+from ..rounding import largest, supports_from_moments
+from .dual import PairDual
+from .splitting import Splitting, State
+
+_LARGEST_SET = 2500  # a step then takes seconds, and the iterates 3 GB
+_FIRST_MARGIN = 20  # coordinates beyond 2k in the first working set
+_ADDED_PER_FAILURE = 3  # for each coordinate outside whose bound is too high
+_GROWTH = 1.3, 2.5  # at least and at most
+_NEARLY_ALL = 0.7  # past this share of the coordinates, take them all
+_CHECK_EVERY = 20
+_RETUNE_AT = frozenset({20, 40, 80, 140, 200, 300, 460, *(700 * 2**i for i in range(5))})
+# Single precision halves the cost of large steps. The proofs are always in double precision.
+_SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
+_MAX_STEPS = 20_000  # on each working set
+_EXTEND_AT = 0.03  # the error on the working set from which its certificate is worth extending
+_SETTLED = 0.1  # an error counts as small beside a gap once it is this share of it
+
+
+class Moments(NamedTuple):
+    """An iterate: X and P on `chosen`, with ⟨Σ, X⟩ and how far it is from feasible."""
+
+    chosen: Array
+    primal: Array
+    value: float
+    infeasibility: float
+
+
+class _Extension(NamedTuple):
+    """A dual point, its bound on the working set, and the bounds of the coordinates outside."""
+
+    dual: PairDual
+    inner: float
+    outer: Array
+
+
+class PairSolver:
+    """The best `dual` so far with its `bound`, and the latest `moments`.
+
+    Unless `thorough`, it leaves as soon as it is clear that the relaxation's gap stays open.
+    """
+
+    def __init__(self, bracket: Bracket, tolerance: float, thorough: bool) -> None:
+        self.bracket, self.tolerance, self.thorough = bracket, tolerance, thorough
+        self.dual = PairDual.of_discs(bracket.matrix, bracket.k)
+        self.bound = float(bracket.discs.max())
+        self.moments: Moments | None = None
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether the bound meets the moments' value or the best point's, to the tolerance."""
+        return self._error(self.bound) <= self.tolerance
+
+    def try_spectrum(self) -> Prover:
+        """The bound that ignores sparsity, which is the best cheap one where k is large."""
+        matrix = self.bracket.matrix
+        yield Step(1e-10 * len(matrix) ** 3, "top eigenvalue")
+        self._offer(PairDual.of_spectrum(matrix, self.bracket.k), eigenvalue_bound(matrix))
+
+    def run(self) -> Prover:
+        """Solve on ever larger working sets."""
+        bracket = self.bracket
+        if self.is_solved or bracket.k > _LARGEST_SET:
+            return
+        scores = bracket.discs.copy()
+        scores[bracket.best.support] = np.inf
+        chosen = largest(scores, self._affordable(2 * bracket.k + _FIRST_MARGIN))
+        yield _step(len(chosen))
+        discs = PairDual.of_discs(bracket.matrix, bracket.k)
+        state = _widened(self._at_best_point(chosen), discs, chosen, bracket.best.value)
+        while found := (yield from self._solve_on(chosen, state)):
+            state, (dual, inner, outer) = found
+            wanted = len(chosen) + _ADDED_PER_FAILURE * np.count_nonzero(outer > inner)
+            size = self._affordable(int(np.clip(wanted, *np.multiply(_GROWTH, len(chosen)))))
+            if size == len(chosen):
+                return
+            yield _step(size)
+            chosen = np.concatenate([chosen, dual.outside[largest(outer, size - len(chosen))]])
+            state = _widened(state, dual, chosen, inner)
+
+    def _solve_on(
+        self, chosen: Array, state: State
+    ) -> Generator[Step, None, tuple[State, _Extension] | None]:
+        """Iterate until there is no more to do, or the coordinates outside hold the bound up."""
+        bracket = self.bracket
+        block, is_all = bracket.matrix[np.ix_(chosen, chosen)], len(chosen) == len(bracket.matrix)
+        splitting, extend_at = self._splitting(block, state, 0), _EXTEND_AT
+        for count in range(_CHECK_EVERY, _MAX_STEPS, _CHECK_EVERY):
+            for _ in range(_CHECK_EVERY):
+                yield _step(len(chosen))
+                splitting.step()
+            yield _step(len(chosen))
+            state = splitting.state
+            value = np.vdot(block, state.primal[0]) / (np.trace(state.primal[0]) or 1)
+            self.moments = Moments(chosen, state.primal, float(value), splitting.infeasibility)
+            if count in _RETUNE_AT:
+                splitting = self._splitting(block, state, count)
+                starts = supports_from_moments(state.primal[0], bracket.k)
+                bracket.offer_supports(chosen[start] for start in starts)
+            dual = PairDual.of(bracket.matrix, bracket.k, chosen, state)
+            inner = dual.inner_bound()
+            error, gap = self._error(inner), (inner - bracket.best.value) / bracket.size
+            is_done = error <= (self.tolerance if self.thorough else _SETTLED * gap)
+            if is_all or is_done or error <= extend_at or gap <= bracket.target:
+                extend_at, found = error / 3, self._extend(dual, inner)
+                excess = (found.outer.max(initial=inner) - inner) / bracket.size
+                if self.is_solved or (is_done and excess <= 0):
+                    return None
+                if excess > 0 and (is_done or error < _SETTLED * excess):
+                    return state, found
+        return None
+
+    def _splitting(self, block: Array, state: State, count: int) -> Splitting:
+        single = len(block) >= _SINGLE_SIDE and count < _SINGLE_STEPS
+        precision = np.float32 if single and self.tolerance >= _SINGLE_TOLERANCE else np.float64
+        return Splitting(block, self.bracket.k, state, precision)
+
+    def _extend(self, dual: PairDual, inner: float) -> _Extension:
+        dual, outer = dual.extended(inner)
+        self._offer(dual, float(outer.max(initial=inner)))
+        return _Extension(dual, inner, outer)
+
+    def _offer(self, dual: PairDual, bound: float) -> None:
+        if bound < self.bound:
+            self.dual, self.bound = dual, bound
+            self.bracket.offer_bound(bound)
+
+    def _error(self, bound: float) -> float:
+        """How far a bound may be from the relaxation's value, by the point or by the moments."""
+        size, error = self.bracket.size, bound - self.bracket.best.value
+        if (moments := self.moments) is not None:
+            error = min(error, max(abs(bound - moments.value), moments.infeasibility * size))
+        return error / size
+
+    def _at_best_point(self, chosen: Array) -> State:
+        best = self.bracket.best
+        v, s = best.vector[chosen], np.isin(chosen, best.support)
+        primal = np.array([np.outer(v, v), np.outer(v * v, s)])
+        gain = best.value - np.median(np.diag(self.bracket.matrix)[best.support])
+        penalty = max(gain, self.bracket.discs.max() - best.value)
+        return State(primal, np.zeros((2, 0, 0)), float(penalty))
+
+    def _affordable(self, size: int) -> int:
+        d = len(self.bracket.matrix)
+        return min(d if size > _NEARLY_ALL * d else size, _LARGEST_SET)
+
+
+def _widened(state: State, dual: PairDual, chosen: Array, level: float) -> State:
+    """The state on more coordinates, whose charges start from those of the extension.
+
+    Their prices start as high as the level allows: that keeps their floors high, and so helps the
+    next certificate to extend.
+    """
+    n, old = len(chosen), len(dual.chosen)
+    primal, wider = np.zeros((2, n, n)), np.zeros((2, n, n))
+    primal[:, : state.primal.shape[1], : state.primal.shape[1]] = state.primal
+    wider[1] = dual.charges_among(chosen)
+    prices = top_entries(wider[1].copy(), dual.k - 1).sum(axis=1)
+    available = np.maximum(level - np.diag(dual.matrix)[chosen], 0)
+    wider[1, old:] *= np.minimum(available / np.maximum(prices, 1e-30), 1)[old:, None]
+    np.fill_diagonal(wider[1], -available)
+    wider[:, :old, :old] = state.dual
+    return State(primal, wider, state.penalty)
+
+
+def _step(side: int) -> Step:
+    return Step(2e-4 + 8e-8 * side**2 + 1.5e-10 * side**3, f"pairs on {side:,} coordinates")
