@@ -7,6 +7,7 @@ The trials are logged in FOLDER beside the pictures, so a run that is stopped go
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sosprog.problems.sparse_pca import adversaries
 
 STYLES = {  # label, colour, marker
     "auto": ("sum of squares (auto)", "#000000", "o"),
-    "basic-sdp": ("basic SDP", "#999999", "x"),
+    "basic-sdp": ("basic SDP", "#aaaaaa", "x"),
     "svd-2": ("SVD-2", "#0072b2", "v"),
     "svd-4": ("SVD-4", "#009e73", "s"),
     "svd-6": ("SVD-6", "#d55e00", "^"),
@@ -40,22 +41,38 @@ DIMENSIONS = {
     "2c: four moments matched": [6000, 12_000, 25_000, 50_000, 100_000, 200_000],
     "3: k ≤ √d, no adversary": [300, 1000, 3000, 10_000, 50_000, 250_000],
 }
-STRENGTHS = {
-    "decoy (§2.1)": ("b", [0, 2, 3, 4, 5, 6, 8]),
-    "whitening (C.1)": ("share of the noise removed", [0, 0.2, 0.4, 0.6, 0.8, 1]),
-    "inflation (C.2)": ("b", [0, 1, 2, 3, 4, 5, 6]),
-    "dense spikes (C.8)": ("b", [0, 1, 2, 3, 4, 5, 6]),
-    "two moments matched (6.6)": ("share of E applied", [0, 0.2, 0.4, 0.6, 0.8, 1]),
+OPTIONS = {
+    "svd-4": {"noise": 1},
+    "svd-6": {"noise": 1},
+    "auto": {"gap": 1e-2, "time_limit": 2},
+    "basic-sdp": {"tolerance": 1e-3},
 }
 
 
-def correlations(samples, planted, methods, **options):
+def partly_matched(instance, share):
+    change = share * adversaries.moment_matching(instance, 2).perturbation
+    return adversaries.Attack(instance.samples + change, instance.planted, change)
+
+
+WIDE, TALL = (40, 200, 4, 4.0), (300, 60, 5, 2.5)  # n, d, k, β
+SHARES, LENGTHS = [0, 0.2, 0.4, 0.6, 0.8, 1], [0, 2, 4, 6, 8, 10, 12]
+ATTACKS = {  # sizes, adversary, what its strength is, strengths
+    "whitening (C.1)": (WIDE, adversaries.whitening, "share of the noise removed", SHARES),
+    "inflation (C.2)": (TALL, adversaries.inflation, "b", LENGTHS),
+    "one dense spike (C.8)": (TALL, adversaries.dense_spikes, "b", LENGTHS),
+    "two moments matched (6.6)": (WIDE, partly_matched, "share of E applied", SHARES),
+    "decoy (§2.1)": (TALL, adversaries.decoy, "b", LENGTHS),
+    "three dense spikes (C.8)": (TALL, partial(adversaries.dense_spikes, r=3), "b", LENGTHS),
+}
+
+
+def correlations(seen, methods):
     """One row for each method: |⟨v̂, v₀⟩|, where v̂ keeps k coordinates."""
-    k, rows = np.count_nonzero(planted), []
+    k, rows = np.count_nonzero(seen.planted), []
     for method in methods:
-        own = options.get(method, {})
-        found = sparse_pca.solve(samples=samples, k=k, method=method, center=False, **own)
-        rows.append({"method": method, "correlation": abs(found.vector @ planted)})
+        options = OPTIONS.get(method, {})
+        found = sparse_pca.solve(samples=seen.samples, k=k, method=method, center=False, **options)
+        rows.append({"method": method, "correlation": abs(found.vector @ seen.planted)})
     return rows
 
 
@@ -68,24 +85,18 @@ def paper_trial(seed, panel, d):
         n, k, s = 50, 3, None
         beta = 4 * k * math.sqrt(math.log(d / k) / n)
     instance = sparse_pca.wishart_instance(n, d, k, beta, seed, factor="sphere")
-    seen = adversaries.moment_matching(instance, s, seed) if s else instance
-    known = {"noise": 1}
-    return correlations(seen.samples, seen.planted, FAST, **{"svd-4": known, "svd-6": known})
+    return correlations(adversaries.moment_matching(instance, s, seed) if s else instance, FAST)
 
 
-def attack_trial(seed, panel, strength):
-    instance = sparse_pca.wishart_instance(30, 200, 3, 6.0, seed, factor="sphere")
-    attack = {
-        "decoy (§2.1)": lambda: adversaries.decoy(instance, strength, seed),
-        "whitening (C.1)": lambda: adversaries.whitening(instance, strength),
-        "inflation (C.2)": lambda: adversaries.inflation(instance, strength),
-        "dense spikes (C.8)": lambda: adversaries.dense_spikes(instance, strength, 3, seed),
-        "two moments matched (6.6)": lambda: adversaries.moment_matching(instance, 2, seed),
-    }[panel]()
-    share = strength if panel == "two moments matched (6.6)" else 1
-    options = {"auto": {"gap": 1e-2, "time_limit": 2}, "basic-sdp": {"tolerance": 1e-3}}
-    samples = instance.samples + share * attack.perturbation
-    return correlations(samples, instance.planted, STYLES, **options)
+def attack_trial(seed, panel, strengths):
+    """One instance, attacked at every strength."""
+    sizes, adversary, *_ = ATTACKS[panel]
+    instance = sparse_pca.wishart_instance(*sizes, seed, factor="sphere")
+    return [
+        row | {"strength": strength}
+        for strength in strengths
+        for row in correlations(adversary(instance, strength), STYLES)
+    ]
 
 
 def draw(sweep, x, labels, columns, scale):
@@ -102,7 +113,8 @@ def draw(sweep, x, labels, columns, scale):
                     [p[key] for p in own] for key in (x, "low", "middle", "high")
                 )
                 axes.fill_between(xs, low, high, color=colour, alpha=0.12, linewidth=0)
-                axes.plot(xs, middle, color=colour, marker=marker, markersize=4, label=name)
+                size = 9 if method in ("auto", "basic-sdp") else 4  # so that they show when tied
+                axes.plot(xs, middle, color=colour, marker=marker, markersize=size, label=name)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
@@ -115,10 +127,10 @@ def paper_figures(folder, dimensions=DIMENSIONS, trials=16):
     return sweep
 
 
-def adversary_figure(folder, strengths=STRENGTHS, trials=8):
-    grid = [{"panel": panel, "strength": values} for panel, (_, values) in strengths.items()]
+def adversary_figure(folder, attacks=ATTACKS, trials=8):
+    grid = [{"panel": panel, "strengths": [values]} for panel, (*_, values) in attacks.items()]
     sweep = sos.sweep(attack_trial, grid, trials=trials, path=folder / "adversaries.jsonl")
-    labels = {panel: label for panel, (label, _) in strengths.items()}
+    labels = {panel: label for panel, (*_, label, _) in attacks.items()}
     draw(sweep, "strength", labels, 3, "linear").savefig(folder / "adversaries.png", dpi=100)
     return sweep
 

@@ -67,9 +67,9 @@ def test_the_figures_show_the_papers_orderings(figures, tmp_path):
 
 
 def test_the_adversary_figure(figures, tmp_path):
-    rows = figures["adversary_figure"](tmp_path, {"whitening (C.1)": ("share", [1])}, trials=1).rows
+    rows = figures["adversary_figure"](tmp_path, {"inflation (C.2)": ("b", [6])}, trials=1).rows
     found = {row["method"]: row["correlation"] for row in rows}
-    assert min(found["auto"], found["basic-sdp"]) > 0.9 > 0.6 > found["svd-2"]
+    assert min(found["auto"], found["basic-sdp"]) > 0.9 > 0.3 > found["diagonal-thresholding"]
     assert (tmp_path / "adversaries.png").exists()
 
 
