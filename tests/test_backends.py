@@ -109,6 +109,21 @@ def test_any_dual_point_gives_a_valid_bound(seed, noise):
     assert 0 <= bound - sparse_eigenvalue(matrix, 2) <= 1e-5 + 500 * noise
 
 
+def test_many_blocks_do_not_hide_a_violation():
+    z = sos.variables("z", 1000)
+    result = sos.System(z**2 <= 1).minimize(
+        z[1:] @ z[:-1], degree=2, sparsity="correlative", solver="scs"
+    )
+    assert result.status == "optimal"
+    assert result.expectation(z**2).max() < 1 + 1e-3
+
+
+def test_a_low_rank_certificate_verifies():
+    system, _, w = system_a(11, 4)
+    result = system.maximize(w @ noise_covariance(11, 0) @ w, degree=4, solver="lowrank")
+    assert result.certificate.verify()
+
+
 def test_ctrl_c_keeps_what_was_found():
     def interrupt(line):
         if "bound" in line:

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import EPSILON, Array
 from .problem import SDP, BlockFamily
 
+_SMALL_BLOCK = 0.1
 _DATA_ROUNDINGS = 32  # what one coefficient may have suffered while the program was assembled
 
 
@@ -36,8 +37,9 @@ def check_dual(sdp: SDP, cost: Array, grams: Sequence[Array], multipliers: Array
     """
     target = cost - sdp.equalities.T @ multipliers
     residual = target - _expand(sdp, grams)
-    repaired = [
-        gram + family.unpack(family.lone_entries @ _per_entry(sdp, residual))
+    spread = _per_entry(sdp, residual)
+    repaired = [  # symmetric whatever came in, since only lower triangles are read
+        family.unpack(family.pack(gram).ravel() + family.lone_entries @ spread)
         for family, gram in zip(sdp.families, grams, strict=True)
     ]
     leftover = target - _expand(sdp, repaired)
@@ -62,10 +64,15 @@ def check_dual(sdp: SDP, cost: Array, grams: Sequence[Array], multipliers: Array
 
 
 def infeasibility(sdp: SDP, moments: Array) -> float:
-    """The worst equality residual or negative eigenvalue at these moments."""
+    """The worst equality residual or negative eigenvalue at these moments.
+
+    A family's weights shrink as its blocks grow in number. So that this hides nothing, a block
+    with small coefficients is measured against them.
+    """
     worst = float(np.abs(sdp.equalities @ moments).max(initial=0))
     for family in sdp.families:
-        worst = max(worst, -float(least_eigenvalues(family.matrices(moments)).min()))
+        scale = np.clip(family.diagonal_sizes / _SMALL_BLOCK, EPSILON, 1)
+        worst = max(worst, -float((least_eigenvalues(family.matrices(moments)) / scale).min()))
     return worst
 
 

@@ -62,8 +62,7 @@ class BlockFamily:
 
     def traces(self, weights: Array) -> Array:
         """The vector a with a·y = Σ weight · trace(block(y))."""
-        rows = np.arange(self.count)[:, None] * triangle_size(self.side) + self.diagonal
-        return np.asarray(self.entries[rows.ravel()].T @ np.repeat(weights, self.side))
+        return np.asarray(self.diagonal_entries.T @ np.repeat(weights, self.side))
 
     def pack(self, matrices: Array) -> Array:
         """Symmetric matrices as triangles, of shape (count, triangle size)."""
@@ -77,6 +76,18 @@ class BlockFamily:
     def diagonal(self) -> Array:
         """The positions of the diagonal in a triangle."""
         return triangle_position(np.arange(self.side), np.arange(self.side))
+
+    @cached_property
+    def diagonal_entries(self) -> Sparse:
+        """The rows of `entries` that lie on the blocks' diagonals."""
+        starts = np.arange(self.count)[:, None] * triangle_size(self.side)
+        return self.entries[(starts + self.diagonal).ravel()]
+
+    @cached_property
+    def diagonal_sizes(self) -> Array:
+        """The most that each block's trace could be if no moment exceeded 1."""
+        sizes = abs(self.diagonal_entries).sum(axis=1)
+        return np.asarray(sizes.reshape(self.count, self.side).sum(axis=1))
 
     @cached_property
     def multiplicity(self) -> Array:
