@@ -87,6 +87,5 @@ def _mismatch(certificate: Certificate, result: Result) -> str:
 
 
 def _refutes(certificate: Certificate) -> bool:
-    """Whether the claim is that a negative constant is nonnegative."""
-    terms = certificate.claim.terms
-    return certificate.claim.degree == 0 and bool((terms.coefficients.floats() < 0).any())
+    """Whether the claim is that zero is at least some positive number."""
+    return certificate.objective.equals(0) and certificate.sign * certificate.bound > 0
