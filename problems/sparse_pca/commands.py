@@ -76,7 +76,9 @@ def _sparse_pca(options: argparse.Namespace) -> None:
         try:
             print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
         finally:  # a closed pipe must not cost the result
-            if options.save is not None and estimate.result is not None:
+            if options.save is not None:
+                if estimate.result is None:
+                    raise ValueError(f"No relaxation was solved, so {options.save} is not written.")
                 result = _certified(estimate.result, settings) if may_solve else estimate.result
                 result.save(options.save)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import math
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +61,13 @@ def _solve(options: argparse.Namespace) -> int:
     try:
         result = problem.solve(**{key: value for key, value in given.items() if value is not None})
     except Interrupted as interrupt:
-        _deliver(interrupt.partial, options, search=False)
+        with _saving(interrupt.partial, options.save):
+            _show(interrupt.partial, [], {}, options.json)
         raise
-    failure = _make_exact(result) if options.exact else None
-    _deliver(result, options, search=True)
+    with _saving(result, options.save):
+        failure = _make_exact(result) if options.exact else None
+        exact = views.exact_bound(result) if options.exact else {}
+        _show(result, views.points(result), exact, options.json)
     if failure:
         print(f"sosprog: {printable(failure)}", file=sys.stderr)
     return _FAILED if failure else 0
@@ -79,19 +84,23 @@ def _make_exact(result: Result) -> str | None:
     return None
 
 
-def _deliver(result: Result, options: argparse.Namespace, search: bool) -> None:
-    points = views.points(result) if search else []
-    exact = views.exact_bound(result) if search and options.exact else {}
+@contextlib.contextmanager
+def _saving(result: Result, path: str | None) -> Iterator[None]:
+    """Save at the end, so that neither Ctrl-C nor a closed pipe costs the result."""
     try:
-        if options.json:
-            _print_json(views.outcome(result) | exact | {"points": points})
-        else:
-            _print_text(
-                result, *(f"exact bound: {n}" for n in exact.values()), views.listed(points)
-            )
-    finally:  # a closed pipe must not cost the result
-        if options.save:
-            result.save(options.save)
+        yield
+    finally:
+        if path is not None:
+            result.save(path)
+
+
+def _show(
+    result: Result, points: list[views.NamedPoint], exact: dict[str, str], as_json: bool
+) -> None:
+    if as_json:
+        _print_json(views.outcome(result) | exact | {"points": points})
+    else:
+        _print_text(result, *(f"exact bound: {n}" for n in exact.values()), views.listed(points))
 
 
 def _inspect(options: argparse.Namespace) -> None:

@@ -43,7 +43,7 @@ def verdict(summary: Summary | None) -> dict[str, Any]:
 
 def points(result: Result) -> list[NamedPoint]:
     """The checked optimizers, each as its variables' values by name."""
-    if result.moments is None:
+    if result.moments is None or result.status is Status.UNDECIDED:  # the time may be up
         return []
     space, table = result.relaxation.space, result.optimizers.table
     found: list[NamedPoint] = [{} for _ in table.T]
