@@ -1,0 +1,166 @@
+"""Sparse chains, building a program against other toolkits, and solving again."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+from .harness import Measurement, measure, table
+from .peer_programs import quartic
+
+CHAIN_LENGTHS = (200, 600, 2000)
+
+
+def rosenbrock(x):
+    return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+
+def broyden_tridiagonal(x):
+    padded = np.concatenate([[0], x, [0]])
+    return (((3 - 2 * x) * x - padded[:-2] - 2 * padded[2:] + 1) ** 2).sum()
+
+
+def import_solvers():
+    """Imports are not timed, for any toolkit."""
+    import clarabel  # noqa: F401
+    import scipy.optimize
+    import scipy.sparse.csgraph  # noqa: F401
+    import scs  # noqa: F401
+
+
+def prepare_chain(function, n, sparsity):
+    import sosprog as sos
+
+    import_solvers()
+
+    def work():
+        x = sos.variables("x", n)
+        result = sos.System().minimize(function(x), degree=4, sparsity=sparsity)
+        return str(result.status), f"{result.bound:.1e}", len(result.points(x))
+
+    return work
+
+
+def chains(context):
+    columns = "function", "sparsity", "variables", "status", "bound", "points", "time"
+    row = table(
+        "Chains at degree 4, with optimizers; each minimum is 0",
+        *columns,
+        "per variable",
+        "peak memory",
+    )
+    for function in rosenbrock, broyden_tridiagonal:
+        for sparsity in ("correlative", "both", "term")[: 3 if context.long else 2]:
+            for n in CHAIN_LENGTHS:
+                found = measure(prepare_chain, function, n, sparsity, limit=60)
+                rate, memory = f"{1000 * found.seconds / n:.1f} ms", f"{found.megabytes:.0f} MB"
+                outcome = found.value or ("stopped", "", "")
+                row(function.__name__, sparsity, f"{n:,}", *outcome, found, rate, memory)
+
+
+def prepare_program(n, solves):
+    import sosprog as sos
+
+    import_solvers()
+    factors, coefficients = quartic(n)
+
+    def work():
+        padded = np.concatenate([[1], sos.variables("x", n)])
+        program = sos.Program()
+        bound = program.scalar()
+        program.require(coefficients @ padded[factors].prod(axis=1) >= bound)
+        built = program.build(maximize=bound)
+        return built.solve().value if solves else built.sdp.size
+
+    return work
+
+
+def run_peer(context, name, n, task, limit):
+    command = [context.peers, Path(__file__).with_name("peer_programs.py"), name, str(n), task]
+    try:
+        # The script times itself; the allowance is for its imports.
+        words = subprocess.check_output(command, text=True, timeout=limit + 3).split()
+    except subprocess.TimeoutExpired:
+        return Measurement(limit, finished=False)
+    return Measurement(float(words[-1]), value=float(words[-2]))
+
+
+def programs(context):
+    title = "The greatest lower bound of a dense quartic, as a program"
+    row = table(title, "task", "variables", "toolkit", "time", "value", "ratio")
+    for task, n in ("build", 10), ("build", 20), ("solve", 10):
+        ours = measure(prepare_program, n, task == "solve", repeats=3)
+        found = {"sosprog": ours}
+        for name in ("drake", "sumofsquares") if context.peers else ():
+            limit = 600 if context.long else min(max(300 * ours.seconds, 5), 20)
+            found[name] = run_peer(context, name, n, task, limit)
+        for name, timed in found.items():
+            value = f"{timed.value:.5f}" if timed.finished and task == "solve" else ""
+            row(task, n, name, timed, value, "" if timed is ours else timed.ratio_to(ours))
+
+
+def sparse_pca_case(generator):
+    from sosprog.problems.sparse_pca import system_a
+
+    system, _, v = system_a(16, 4)
+    samples = generator.standard_normal((40, 16)) + np.outer(
+        generator.standard_normal(40), np.arange(16) < 4
+    )
+    covariance = samples.T @ samples / 40
+    return system, lambda change: -v @ (covariance * change((16, 16))) @ v, 4
+
+
+def quartic_case(generator):
+    import sosprog as sos
+
+    x = sos.variables("x", 14)
+    basis = sos.monomial_basis(x, 4)
+    coefficients = generator.standard_normal(len(basis))
+    return sos.System(x @ x <= 1), lambda change: (coefficients * change(len(basis))) @ basis, 4
+
+
+def cut_case(generator):
+    import sosprog as sos
+
+    x, weights = sos.variables("x", 300), generator.standard_normal((300, 300))
+    return sos.System(x**2 == 1), lambda change: x @ (weights * change((300, 300))) @ x, 2
+
+
+def prepare_solve(case, is_again):
+    """The first solve, building included; or a second one with each coefficient moved by 1%."""
+    import_solvers()
+    generator = np.random.default_rng(0)
+    system, objective, degree = case(generator)
+    original = objective(np.ones)
+    changed = objective(lambda shape: generator.uniform(0.99, 1.01, shape))
+
+    def first():
+        relaxation = system.relax(minimize=original, degree=degree)
+        return relaxation, relaxation.solve()
+
+    def checked(result):
+        assert result.status == "optimal"
+        return result.solver
+
+    if not is_again:
+        return lambda: checked(first()[1])
+    relaxation = first()[0]
+    return lambda: checked(relaxation.with_objective(minimize=changed).solve())
+
+
+def solving_again(context):
+    row = table("Solving again after a 1% change", "problem", "solver", "first", "again", "ratio")
+    cases = {
+        "sparse PCA, d=16, degree 4": sparse_pca_case,
+        "quartic on a ball, 14 variables": quartic_case,
+        "±1 quadratic, 300 variables, degree 2": cut_case,
+    }
+    for label, case in cases.items():
+        first, again = (measure(prepare_solve, case, flag, limit=60) for flag in (False, True))
+        row(label, again.value, first, again, first.ratio_to(again))
+
+
+def run(context):
+    chains(context)
+    programs(context)
+    solving_again(context)
