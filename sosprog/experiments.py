@@ -89,7 +89,7 @@ def sweep(
             append(line)
             count += 1
             display.report(_bar(count, len(tasks)))
-    return Sweep([row for key in tasks for row in _rows(done[key])])
+    return Sweep([row for key in tasks for row in done[key]])
 
 
 def _tasks(grid: Grid, trials: int, seed: int) -> dict[str, Row]:
@@ -143,13 +143,13 @@ def _run(trial: Callable[..., Any], task: Row) -> str:
 @contextlib.contextmanager
 def _log(
     path: str | os.PathLike[str] | None, header: Row
-) -> Iterator[tuple[dict[str, Row], Callable[[str], None]]]:
-    """The finished trials by key, and the function that adds one."""
-    done: dict[str, Row] = {}
+) -> Iterator[tuple[dict[str, list[Row]], Callable[[str], None]]]:
+    """The rows of each finished trial by its key, and the function that adds one."""
+    done: dict[str, list[Row]] = {}
 
     def remember(line: str | bytes) -> None:
         record = json.loads(line)
-        done.setdefault(_key(record), record)
+        done.setdefault(_key(record), _rows(record))
 
     if path is None:
         yield done, remember

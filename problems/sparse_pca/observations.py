@@ -1,5 +1,6 @@
 """A covariance, given as a matrix or by samples: the methods ask for only what they need."""
 
+import abc
 import functools
 from collections.abc import Iterator
 
@@ -17,41 +18,41 @@ _DENSE_SIDE = 500  # past this, a full eigendecomposition would cost more than a
 _MAD_TO_SIGMA = 1.4826
 
 
-class Observations:
+class Observations(abc.ABC):
     """What both forms offer. With samples, Σ = FᵀF for the centred and scaled samples F."""
 
     d: int
 
     @property
+    @abc.abstractmethod
     def covariance(self) -> Array:
         """Σ itself."""
-        raise NotImplementedError
 
     @property
+    @abc.abstractmethod
     def variances(self) -> Array:
         """The diagonal of Σ."""
-        raise NotImplementedError
 
     @property
+    @abc.abstractmethod
     def n(self) -> float:
         """The degrees of freedom of each variance."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def factor(self, columns: Array | slice = slice(None)) -> Array:
         """Some columns of a matrix F with Σ = FᵀF."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def variance(self, vector: Array) -> float:
         """vᵀΣv, for a sparse v."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def top_direction(self, support: Array) -> Array:
         """A top eigenvector of Σ restricted to these coordinates."""
-        raise NotImplementedError
 
+    @abc.abstractmethod
     def bound(self, k: int) -> float:
         """An upper bound on the k-sparse top eigenvalue, at about the cost of reading the data."""
-        raise NotImplementedError
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         """F in blocks of columns, so that no copy of the whole is made."""
