@@ -27,11 +27,12 @@ def test_van_der_pol(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     found = example("van_der_pol")
-    points = found.grid.reshape(-1, 2)
-    rising = found.quadratic.diff(found.x) @ found.field
-    least = found.quadratic(x=points[rising(x=points) >= 0]).min()
-    assert least - 0.01 < found.first_level < least
+    # Along a unit vector u, V' = -r² + q(u)·r⁴ vanishes at r² = 1 / q(u).
+    units = np.exp(1j * np.linspace(0, np.pi, 5000)).view(float).reshape(-1, 2)
+    quartic = (found.quadratic.diff(found.x) @ found.field)(x=units) + 1
+    assert 1 / found.first_level == pytest.approx((quartic / found.quadratic(x=units)).max(), 1e-5)
 
+    points = found.grid.reshape(-1, 2)
     inside = points[found.best(x=points) <= 1]
     assert len(inside) > 1.6 * (found.quadratic(x=points) <= found.first_level).sum()
     edge = inside[np.argsort(found.best(x=inside))[-100:]]
