@@ -44,7 +44,7 @@ DIMENSIONS = {
 OPTIONS = {
     "svd-4": {"noise": 1},
     "svd-6": {"noise": 1},
-    "auto": {"gap": 1e-2, "time_limit": 2},
+    "auto": {"gap": 1e-2, "time_limit": 1, "rule_out": False},
     "basic-sdp": {"tolerance": 1e-3},
 }
 

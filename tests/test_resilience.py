@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from sosprog.problems.sparse_pca import adversaries, solve, wishart_instance
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-OPTIONS = {"svd-4": {"noise": 1}, "svd-6": {"noise": 1}, "auto": {"time_limit": 1}}
+OPTIONS = {"svd-4": {"noise": 1}, "svd-6": {"noise": 1}}
 
 
 def correlation(seen, method):

@@ -39,7 +39,12 @@ class BasicSolution:
 
 
 def solve_basic_sdp(
-    covariance: ArrayLike, k: int, *, tolerance: float = 1e-5, time_limit: float | None = None
+    covariance: ArrayLike,
+    k: int,
+    *,
+    tolerance: float = 1e-5,
+    time_limit: float | None = None,
+    progress: sos.ProgressOption = None,
 ) -> BasicSolution:
     """Solve until bound - value is at most `tolerance` times the value, or time runs out."""
     matrix = as_covariance(covariance)
