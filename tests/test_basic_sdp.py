@@ -33,7 +33,9 @@ def test_the_value_is_that_of_the_program_as_written(matrix, k):
 @pytest.mark.parametrize("time_limit", [0, None])
 def test_the_matrix_is_feasible_and_the_dual_proves_the_bound(time_limit):
     matrix, k = noise_covariance(70, 4, n=100), 3
-    solution = solve_basic_sdp(matrix, k, time_limit=time_limit)
+    lines = []
+    solution = solve_basic_sdp(matrix, k, time_limit=time_limit, progress=lines.append)
+    assert "of 70 coordinates" in lines[0]
     x, w = solution.matrix, solution.dual
     assert np.trace(x) == pytest.approx(1)
     assert np.abs(x).sum() <= k + 1e-9

@@ -17,7 +17,7 @@ STANDARD = (WINE - WINE.mean()) / WINE.std()
 
 
 @pytest.mark.parametrize(
-    "estimator", [CertifiedSparsePCA(), CertifiedSparsePCA(2, 2, method="svd-2")]
+    "estimator", [CertifiedSparsePCA(k=2), CertifiedSparsePCA(2, 2, method="svd-2")]
 )
 def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_skip=None)

@@ -55,13 +55,15 @@ def solve_basic_sdp(
     sos.require_memory(8.0 * (2 * MEMORY + 12) * d**2, f"The basic SDP at d={d:,}", "Lower d.")
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     scale = float(np.abs(matrix).max()) or 1.0
-    with blas_threads(d):
-        primal, dual = _grow(matrix / scale, k, tolerance, deadline)
+    with blas_threads(d), sos.Progress(progress) as display:
+        primal, dual = _grow(matrix / scale, k, tolerance, deadline, display)
     dual *= scale
     return BasicSolution(primal, dual, float(np.vdot(matrix, primal)), dual_bound(matrix, k, dual))
 
 
-def _grow(matrix: Array, k: int, tolerance: float, deadline: float) -> tuple[Array, Array]:
+def _grow(
+    matrix: Array, k: int, tolerance: float, deadline: float, display: sos.Progress
+) -> tuple[Array, Array]:
     d = len(matrix)
     others = matrix - np.diag(np.diag(matrix))
     heaviest = np.sort(np.abs(others), axis=1)[:, d - k + 1 :]
@@ -70,8 +72,9 @@ def _grow(matrix: Array, k: int, tolerance: float, deadline: float) -> tuple[Arr
     accuracy, best = _FIRST_ACCURACY, (math.inf, dual)
     while True:
         block, whole = np.ix_(chosen, chosen), len(chosen) == d
+        display.report(f"basic SDP on {len(chosen):,} of {d:,} coordinates")
         splitting = _Splitting(matrix[block], k, primal[block], dual[block], penalty)
-        splitting.run(tolerance if whole else max(accuracy, tolerance / 2), deadline)
+        splitting.run(tolerance if whole else max(accuracy, tolerance / 2), deadline, display)
         penalty, level = splitting.penalty, np.abs(splitting.dual).max()
         dual = np.clip(others, -level, level)
         primal[block], dual[block] = splitting.primal, splitting.dual
@@ -121,13 +124,14 @@ class _Splitting:
         self.value, self.bound = -math.inf, math.inf
         self._rank = 1
 
-    def run(self, tolerance: float, deadline: float) -> None:
+    def run(self, tolerance: float, deadline: float, display: sos.Progress) -> None:
         point = self.primal + self.dual / self.penalty
         mixer = Anderson(point)
         for step in range(_MAX_STEPS):
             clipped = _beyond_l1_ball(point, self.k - 1)
             sparse = point - clipped
             dense = self._nearest_density(sparse - clipped + self.matrix / self.penalty)
+            display.tick()
             late = time.monotonic() > deadline
             if step % _CHECK_EVERY == 0 or late:
                 self._record(dense, self.penalty * clipped)

@@ -48,7 +48,7 @@ def solve(
         "pairs": the pair relaxation alone, with the same rounding.
         "sos": Algorithm 5.12 on `system` "A" or "B" at degree 4`t`. These three take `solver`,
             `tolerance`, `time_limit` and `progress`, as `System.maximize` does.
-        "basic-sdp": Algorithm 4.4; `tolerance`, `time_limit`.
+        "basic-sdp": Algorithm 4.4; `tolerance`, `time_limit`, `progress`.
         "exhaustive": `search` over "supports" or "directions"; by default the cheaper.
         "diagonal-thresholding": Algorithm C.1, or with `t` its t-sparse form.
         "covariance-thresholding": Algorithm C.5; `thresholding` "hard" or "soft", `threshold`,
@@ -113,9 +113,15 @@ def _algorithm_5_12(
 
 
 def _algorithm_4_4(
-    data: Observations, k: int, tolerance: float = 1e-5, time_limit: float | None = None
+    data: Observations,
+    k: int,
+    tolerance: float = 1e-5,
+    time_limit: float | None = None,
+    progress: sos.ProgressOption = None,
 ) -> Estimate:
-    solution = solve_basic_sdp(data.covariance, k, tolerance=tolerance, time_limit=time_limit)
+    solution = solve_basic_sdp(
+        data.covariance, k, tolerance=tolerance, time_limit=time_limit, progress=progress
+    )
     support = largest(np.abs(top_eigenvector(solution.matrix)), k)
     return _estimate(data, support, bound=min(solution.bound, data.bound(k)))
 
