@@ -105,7 +105,7 @@ def draw(sweep, x, labels, columns, scale):
     figure = Figure(figsize=(3.4 * columns + 0.6, 2.7 * rows + 0.5), layout="constrained")
     points = sweep.summary("correlation", ["panel", "method", x])
     for at, (panel, label) in enumerate(labels.items()):
-        axes = figure.add_subplot(rows, columns, at + 1, xscale=scale, ylim=(-0.03, 1.03))
+        axes = figure.add_subplot(rows, columns, at + 1, xscale=scale, ylim=(-0.06, 1.06))
         axes.set(title=panel, xlabel=label, ylabel="" if at % columns else "|⟨v̂, v₀⟩|")
         for method, (name, colour, marker) in STYLES.items():
             if own := [p for p in points if (p["panel"], p["method"]) == (panel, method)]:
@@ -127,7 +127,7 @@ def paper_figures(folder, dimensions=DIMENSIONS, trials=16):
     return sweep
 
 
-def adversary_figure(folder, attacks=ATTACKS, trials=8):
+def adversary_figure(folder, attacks=ATTACKS, trials=16):
     grid = [{"panel": panel, "strengths": [values]} for panel, (*_, values) in attacks.items()]
     sweep = sos.sweep(attack_trial, grid, trials=trials, path=folder / "adversaries.jsonl")
     labels = {panel: label for panel, (*_, label, _) in attacks.items()}
