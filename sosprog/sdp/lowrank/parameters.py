@@ -8,35 +8,44 @@ REGULARISATION = 1e-9  # equalities may depend on each other
 CONTRADICTION = 1e-7  # how nearly the equalities must give y₀ = 0 to be shown as a refutation
 
 # The factored method: descent
-MEMORY = 8  # of L-BFGS; more saves fewer steps than it costs
+MEMORY = 12  # of L-BFGS; more saves fewer steps than it costs
 BACKTRACKS = 6
 OVERSHOOT = 0.8  # a step is kept unless it ends climbing at this share of its first slope
-ROW_CURVATURE = 3.0  # the weight of S's diagonal in the preconditioner
-ROW_FLOOR = 0.3  # of the diagonal's mean, added so that no row is taken for flat
-FIRST_STEPS = 20  # early rounds have a poor dual point, and are not worth solving well
+ROW_CURVATURE = 3.5  # the weight of S's diagonal in the preconditioner
+ROW_FLOOR = 0.6  # of the diagonal's mean, added so that no row is taken for flat
+LEAST_STEPS = 10  # a round's other work costs about as much
+FIRST_STEPS = 15  # early rounds have a poor dual point, and are not worth solving well
 MORE_STEPS = 2
 MOST_STEPS = 60
-EARLY = 0.03  # a round ends once its gradient is this share of its residual
-EARLY_FROM = 10
+REMAINDER = 0.12  # a round ends once X is about this share of its residual from the minimum
+PULL = 0.02  # the least weight of y₀ = 1, which one entry among millions would not enforce
 
 # The factored method: ranks
+FACTORED_SIDE = 30  # smaller blocks are decomposed faster than their factors descend
 FIRST_RANK = 8
-DIRECTIONS = 24  # the most columns that a round can add
+THIN = 0.6  # factors larger than this share of their blocks save nothing
+DIRECTIONS = 24  # the fewest eigenvectors followed; a round can add as many columns
+DEEP = 0.2  # twice as many are followed as have this share of the least eigenvalue
+SLIM = 10  # but never more than the side over this
 DIRECTION_NOISE = 0.1  # lets in eigenvectors that last round's vectors miss altogether
-KRYLOV_STEPS = 2
+KRYLOV_STEPS = 2  # one step misses eigenvalues, and doubles the rounds on some problems
 FIRST_SHIFT = 1e-2
 SHIFT_MARGIN = 1.5  # over the last least eigenvalue, so that most factorisations succeed at once
 WARM_CUTOFF = 1e-4  # of a start's largest eigenvalue: the rest is the last solve's error
 
-# The factored method: penalty
-LEAST_PENALTY = 3.0
-MOST_PENALTY = 100.0  # beyond this, rounds are solved too poorly for the dual step
-TIED_POWER = 0.5
-PULL = 0.1  # the least weight of the condition y₀ = 1
-WELL_SOLVED = 0.05  # a gradient below this share of the residual earns a larger penalty
-EXTRAPOLATION = 0.5  # and a dual step longer by this share
-PENALTY_GROWTH = 1.25
-SINGLE_LIMIT = 1e-6  # single precision serves until the gap is this share of the penalty
+# The factored method: pace
+USUAL_PENALTY = 5.0  # for the unit of `ScaledProgram.penalty_unit`
+PENALTY_RATIOS = 0.25, 200.0  # to the usual one
+PENALTY_CHANGES = 0.7, 2.5  # in one round
+INEXACTNESS = 0.35  # the share of its residual that a round should leave unsolved
+AGREEMENT = 0.2  # the cosine of successive residuals from which S counts as travelling
+INEXACTNESS_GAIN = 0.4
+AGREEMENT_GAIN = 0.8
+RETURN_GAIN = 0.15  # without it, near ties drive the penalty up to where descent crawls
+EXTRAPOLATION = 1.1  # a travelling S goes on by this share of its step,
+MOMENTUM = 0.6  # and by this share of what it went on by last time
+SINGLE_LIMIT = 3e-7  # single precision serves until the gap is this share of the penalty
+SPECTRAL_SHARE = 0.5  # the residual's largest eigenvalue is seldom more of its norm
 
 # The splitting method
 FIRST_BALANCE = 3.0
@@ -46,6 +55,10 @@ HISTORY = 10  # of Anderson acceleration
 DAMPING = 1e-6  # keeps its least-squares problem well posed
 SAFEGUARD = 1.5  # an accelerated step that lengthens the residual this much is taken back
 BALANCE_SPACING = 0.2  # the share of all steps so far between two changes of the penalty
+BALANCE_BIAS = 1.4
+BALANCE_LIMIT = 100.0  # of either ratio, whose fourth root moves the penalty
+BALANCE_FLOOR = 0.03  # a stack that has travelled less than this share keeps pace with the rest
+PENALTY_RANGE = 1e-6, 1e9  # an infeasible program would drive the penalty to overflow
 BALANCE_CHANGE = 1.35  # a smaller change is not worth the loss of the history
 
 # Reporting and giving up
@@ -53,5 +66,6 @@ QUIET_SECONDS = 0.5  # before the first bound is proved for the sake of progress
 CHECK_SHARE = 0.05  # of the time, for such bounds
 STEADY = 1e-2  # a residual that changes by less than this share may be a ray
 RAY = 0.5  # a refutation R has the value ‖R‖²; one with less than this share of it is not tried
-FACTORED_PATIENCE = 30  # rounds in which the error must halve
-SPLITTING_PATIENCE = 200
+SPLITTING_PATIENCE = 200  # rounds in which the error must halve
+FACTORED_PATIENCE = 12, 150
+ROWS_PER_ROUND = 8  # less for a smaller block, since splitting is then cheap

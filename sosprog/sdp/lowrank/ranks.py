@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...arrays import Array
@@ -9,6 +11,15 @@ from . import parameters
 from .cones import positive_factor
 from .spectra import ShiftedInverse, extension, lowest_pairs, orthonormal
 from .storage import Stack
+
+
+@dataclass(frozen=True, eq=False)
+class Refactored:
+    """A stack's new factor."""
+
+    factor: Array
+    change: float  # of Y·Yᵀ, in the Frobenius norm
+    least: float  # the least eigenvalue of S/σ, or 0 if that is positive
 
 
 class RankStep:
@@ -20,31 +31,41 @@ class RankStep:
 
     def __init__(self, stack: Stack, generator: np.random.Generator) -> None:
         self._stack, self._generator = stack, generator
-        self._vectors = np.zeros((stack.side, 0))
+        self._vectors, self._count = np.zeros((stack.side, 0)), parameters.DIRECTIONS
         self._shift = parameters.FIRST_SHIFT
 
-    def __call__(self, factor: Array, dual: Array) -> tuple[Array, float]:
-        """The new factor, and the least eigenvalue of `dual`, which is S/σ, or 0 if positive."""
+    def __call__(self, factor: Array, dual: Array) -> Refactored:
+        """`dual` is S/σ."""
         stack = self._stack
         matrices = stack.unpack(dual)
         if stack.face is not None:
             stack.face.restrict(matrices[0], on_kernel=float(abs(matrices[0].diagonal()).max()))
         if stack.side <= parameters.SMALL_SIDE:
             least = float(np.linalg.eigvalsh(matrices).min(initial=0))
-            return stack.on_face(positive_factor(factor @ factor.mT - matrices)), least
-        least = self._follow_lowest(matrices[0])
-        basis = orthonormal(factor[0])
-        basis = np.hstack([basis, extension(basis, self._vectors)])
-        known = basis.T @ factor[0]
-        small = known @ known.T - basis.T @ (matrices[0] @ basis)
-        return stack.on_face(basis @ positive_factor(small[None])), least
+            factor, change = _stepped(factor, matrices)
+        else:
+            least = self._follow_lowest(matrices[0])
+            basis = orthonormal(factor[0])
+            basis = np.hstack([basis, extension(basis, self._vectors)])
+            coordinates, change = _stepped(basis.T @ factor, basis.T @ (matrices @ basis))
+            factor = basis @ coordinates
+        return Refactored(stack.on_face(factor), change, least)
 
     def _follow_lowest(self, matrix: Array) -> float:
-        start = self._generator.standard_normal((len(matrix), parameters.DIRECTIONS))
-        start *= parameters.DIRECTION_NOISE / np.sqrt(len(matrix))
-        start[:, : self._vectors.shape[1]] += self._vectors
+        side, known = len(matrix), self._vectors[:, : self._count]
+        start = self._generator.standard_normal((side, self._count), dtype=np.float32)
+        start *= parameters.DIRECTION_NOISE / np.sqrt(side)
+        start[:, : known.shape[1]] += known
         inverse = ShiftedInverse.of(matrix, self._shift)
         values, self._vectors = lowest_pairs(matrix, inverse, start, parameters.KRYLOV_STEPS)
         least = min(float(values[0]), 0)
         self._shift = max(-parameters.SHIFT_MARGIN * least, inverse.shift / 16, 1e-14)
+        wanted = min(2 * int((values < parameters.DEEP * least).sum()), side // parameters.SLIM)
+        self._count = max(wanted, parameters.DIRECTIONS)
         return least
+
+
+def _stepped(factor: Array, dual: Array) -> tuple[Array, float]:
+    before = factor @ factor.mT
+    factor = positive_factor(before - dual)
+    return factor, float(np.linalg.norm(factor @ factor.mT - before))

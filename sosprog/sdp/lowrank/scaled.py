@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
@@ -16,18 +17,17 @@ from ...arrays import Array, Sparse
 from ..problem import SDP, Claim, Iterate
 from . import parameters
 from .cones import positive_factor
-from .elimination import factorise
 from .faces import find_faces
+from .normal import NormalEquations
 from .storage import Stack
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    """A, A* and the inverse of A*A's diagonal, in one precision."""
+    """A and A*, in one precision."""
 
     forward: Sparse
     adjoint: Sparse
-    inverse_diagonal: Array
 
     def single(self) -> Operator:
         """A copy in single precision that shares the index arrays."""
@@ -35,7 +35,7 @@ class Operator:
             scipy.sparse.coo_array((m.data.astype(np.float32), m.coords), shape=m.shape)
             for m in (self.forward, self.adjoint)
         )
-        return Operator(forward, adjoint, self.inverse_diagonal.astype(np.float32))
+        return Operator(forward, adjoint)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,111 +64,80 @@ class ScaledProgram:
         self.sdp = sdp
         self.stacks = list(_stacks(sdp))
         traces = np.array([_trace_bound(sdp, stack) for stack in self.stacks])
-        self.is_bounded = bool(np.isfinite(sdp.magnitudes).all())
-        traces = np.where(np.isfinite(traces) & (traces > 0), traces, 1)
         self.block_unit = float(traces.sum())
         self.traces = traces / self.block_unit
         self.double, self.multiplicity = _operator(sdp, self.stacks, self.block_unit)
-        self._set_up_normal_equations()
+        explicit = np.ones(sdp.equalities.shape[0], dtype=bool)
+        for face in filter(None, (stack.face for stack in self.stacks)):
+            explicit[face.rows.indices] = False
+        self.explicit = np.flatnonzero(explicit)
+        self.normal = self.weighted(np.ones(len(self.stacks)))
         entries = sum(family.entries.shape[0] for family in sdp.families)
         ties = entries - sdp.size + 1 + len(self.explicit)
-        self.tied = float(np.clip(ties, 1, entries)) / entries  # the share that others determine
+        # The fewer entries the others determine, the less of a step in X the penalty sees.
+        self.penalty_unit = float(np.sqrt(entries / np.clip(ties, 1, entries)))
+        self.mean_multiplicity = float(self.multiplicity.mean())
         self.cost, self.cost_unit = np.append(0.0, sdp.cost[1:]), 1.0
         self.least_dual = np.zeros(len(self.multiplicity))
-        self.contradiction = self._find_anchor()
+        self.contradiction = self._contradiction()
         if self.contradiction is None:
             self.repair(self.least_dual)
             self.cost_unit = self.norm(self.least_dual) or 1.0
             self.cost /= self.cost_unit
             self.least_dual /= self.cost_unit
 
-    def _find_anchor(self) -> Iterate | None:
-        """Find the least blocks with y₀ = 1, or else a refutation by the equalities alone."""
-        first = np.zeros(self.sdp.size)
-        first[0] = 1
-        self._anchor, self._anchor_multipliers = self._solve(first.copy())
-        support = np.flatnonzero(self._anchor)
-        self._anchor_support = support if len(support) < len(first) / 8 else slice(None)
-        missed = first - self.sdp.equalities[self.explicit].T @ self._anchor_multipliers
-        if self._anchor[0] <= 0 or abs(missed).sum() < parameters.CONTRADICTION:
-            return self.iterate(first, self.least_dual, -self._anchor_multipliers, Claim.INFEASIBLE)
-        self.anchor_weight = 1 / float(self._anchor[0])  # the least ‖A(y)‖² with y₀ = 1
-        return None
+    def weighted(self, weights: Array) -> NormalEquations:
+        """The normal equations with a weight for each stack."""
+        by_family = [np.empty(family.count) for family in self.sdp.families]
+        for stack, weight in zip(self.stacks, weights, strict=True):
+            by_family[stack.family][stack.blocks] = weight / self.block_unit**2
+        return NormalEquations(self.sdp, self.sdp.equalities[self.explicit], by_family)
 
-    def _set_up_normal_equations(self) -> None:
-        """Factorise [A*A Eᵀ; E 0], unless it is diagonal, as it is for a plain moment matrix."""
-        sdp, unit = self.sdp, self.block_unit
-        explicit = np.ones(sdp.equalities.shape[0], dtype=bool)
-        for stack in self.stacks:
-            if stack.face is not None:
-                explicit[stack.face.rows.indices] = False
-        self.explicit = np.flatnonzero(explicit)
-        mixed = _mixed_entries(sdp) / unit
-        diagonal = sdp.lone_weight / unit**2
-        self._factorisation = None
-        if not len(self.explicit) and not mixed.shape[0] and diagonal.all():
-            return
-        # Unit columns, then unit equalities, give the regularisation and the pivots one scale.
-        weight = diagonal + mixed.power(2).sum(axis=0)
-        self._column_scale = 1 / np.sqrt(np.where(weight > 0, weight, weight.max()))
-        equalities = scipy.sparse.csr_array(sdp.equalities[self.explicit] * self._column_scale)
-        self._row_scale = 1 / np.sqrt(equalities.power(2).sum(axis=1))
-        mixed = scipy.sparse.csr_array(mixed * self._column_scale)
-        narrow = np.diff(mixed.indptr) <= parameters.NARROW_ENTRY
-        border = scipy.sparse.vstack([equalities * self._row_scale[:, None], mixed[~narrow]])
-        corner = np.ones(border.shape[0])
-        corner[: len(self.explicit)] = parameters.REGULARISATION
-        own = np.maximum(diagonal * self._column_scale**2, parameters.REGULARISATION)
-        normal = scipy.sparse.diags_array(own) + mixed[narrow].T @ mixed[narrow]
-        parts = [[normal, border.T], [border, scipy.sparse.diags_array(-corner)]]
-        self._border = border.shape[0]
-        self._factorisation = factorise(scipy.sparse.block_array(parts))
+    @cached_property
+    def pull(self) -> tuple[Array, Array, float]:
+        """For a further penalty k/2·(1 - y₀)²: the places and values of its slope, and k."""
+        anchor = self.normal.anchor
+        stiffness = max(parameters.PULL - 1 / float(anchor[0]), 0)
+        blocks = stiffness * (self.double.forward @ anchor)
+        places = np.flatnonzero(blocks)
+        return places, blocks[places], stiffness
 
-    def _solve(self, rhs: Array, operator: Operator | None = None) -> tuple[Array, Array]:
-        """The y and μ with A*A·y + Eᵀμ = rhs and E·y = 0. `rhs` may be overwritten."""
-        if self._factorisation is None:
-            rhs *= (operator or self.double).inverse_diagonal
-            return rhs, np.zeros(0)
-        found = self._factorisation(np.append(rhs * self._column_scale, np.zeros(self._border)))
-        moments = (found[: len(rhs)] * self._column_scale).astype(rhs.dtype, copy=False)
-        return moments, found[len(rhs) :][: len(self.explicit)] * self._row_scale
-
-    def nearest_moments(self, flat: Array, operator: Operator, pull: float = 1.0) -> Array:
-        """The y whose blocks are nearest to `flat`, with y₀ moved `pull` times its way to 1."""
-        moments, _ = self._solve(operator.adjoint @ flat, operator)
-        return self.normalised(moments, pull)
-
-    def normalised(self, moments: Array, pull: float = 1.0) -> Array:
-        """Move y₀ `pull` times its way to 1, in place, changing the blocks least."""
-        step = pull * (1 - float(moments[0])) * self.anchor_weight
-        moments[self._anchor_support] += step * self._anchor[self._anchor_support]
-        return moments
+    def _contradiction(self) -> Iterate | None:
+        """A refutation by the equalities alone, if they give y₀ = 0."""
+        anchor, multipliers = self.normal.anchor, self.normal.anchor_multipliers
+        missed = self.sdp.equalities[self.explicit].T @ multipliers
+        missed[0] -= 1
+        if anchor[0] > 0 and abs(missed).sum() > parameters.CONTRADICTION:
+            return None
+        return self.iterate(anchor, self.least_dual, -multipliers, Claim.INFEASIBLE)
 
     def repair(self, dual: Array, cost: Array | None = None) -> tuple[float, Array]:
         """Move S, in place, to the nearest point of its affine set. Returns λ and μ."""
         cost = self.cost if cost is None else cost
-        change, multipliers = self._solve(cost - self.double.adjoint @ dual)
-        value = float(change[0]) * self.anchor_weight
-        change -= value * self._anchor
+        change, multipliers = self.normal.solve(cost - self.double.adjoint @ dual)
+        value = -self.normal.move_first(change, -change[0])
         dual += self.double.forward @ change
-        return value, multipliers - value * self._anchor_multipliers
+        return value, multipliers - value * self.normal.anchor_multipliers
 
     def norm(self, flat: Array) -> float:
         """The Frobenius norm of all the blocks together."""
         return float(np.sqrt(flat @ (self.multiplicity * flat)))
 
-    def error(self, moments: Array, value: float, bound: float, distance: float) -> float:
-        """The driver's measure, from λ, its bound, and the blocks' distance from the cone."""
+    def gap(self, moments: Array, value: float, charge: float) -> float:
+        """From λ and what S's negative eigenvalues cost. Two errors must not cancel by chance."""
+        return max(abs(float(self.cost @ moments) - value + charge), charge)
+
+    def error(self, moments: Array, gap: float, distance: float) -> float:
+        """The driver's measure of a scaled gap and of the blocks' distance from the cone."""
         objective, constant = float(self.cost @ moments), self.sdp.cost[0] / self.cost_unit
         size = max(min(abs(objective), abs(objective + constant)), 1 / self.cost_unit)
-        gap = max(abs(objective - bound), value - bound) / size
-        return float(max(gap, distance * self.block_unit))
+        return float(max(gap / size, distance * self.block_unit))
 
     def start(self, iterate: Iterate) -> Start:
         """An iterate of a program with these constraints and any cost, scaled."""
         dual = np.empty(len(self.multiplicity))
         for stack in self.stacks:
-            stack.pack(iterate.grams[stack.family][stack.first :][: stack.count], dual)
+            stack.pack(iterate.grams[stack.family][stack.blocks], dual)
         dual *= self.block_unit / self.cost_unit
         self.repair(dual)
         return Start(iterate.moments / iterate.moments[0], dual)
@@ -176,8 +145,8 @@ class ScaledProgram:
     def rays(self, residual: Array) -> Iterator[Iterate]:
         """What a residual that never vanishes may be: a refutation, or a way down for ever."""
         dual = residual.astype(float)
-        direction, _ = self._solve(-(self.double.adjoint @ dual))
-        direction -= direction[0] * self.anchor_weight * self._anchor
+        direction, _ = self.normal.solve(-(self.double.adjoint @ dual))
+        self.normal.move_first(direction, -direction[0])
         value, multipliers = self.repair(dual, np.zeros(self.sdp.size))
         size = parameters.RAY * self.norm(residual) ** 2
         if value > size:
@@ -197,7 +166,7 @@ class ScaledProgram:
             grams *= self.cost_unit / self.block_unit
             if stack.face is not None:
                 multipliers += stack.face.multipliers(stack.face.restrict(grams[0]))
-            if not self.is_bounded:  # negative eigenvalues must then show in the residual
+            if not self.sdp.is_bounded:  # negative eigenvalues must then show in the residual
                 factor = positive_factor(grams)
                 grams = factor @ factor.mT
             parts[stack.family].append(grams)
@@ -216,10 +185,13 @@ def _stacks(sdp: SDP) -> Iterator[Stack]:
 
 
 def _trace_bound(sdp: SDP, stack: Stack) -> float:
+    """Where the constraints give none, the most that moments of size 1 could reach."""
     family = sdp.families[stack.family]
     chosen = np.zeros(family.count)
-    chosen[stack.first : stack.first + stack.count] = 1
-    return sdp.supremum(family.traces(chosen))
+    chosen[stack.blocks] = 1
+    coefficients = family.traces(chosen)
+    bound = sdp.supremum(coefficients)
+    return bound if 0 < bound < np.inf else float(abs(coefficients).sum()) or 1.0
 
 
 def _operator(sdp: SDP, stacks: list[Stack], unit: float) -> tuple[Operator, Array]:
@@ -234,16 +206,4 @@ def _operator(sdp: SDP, stacks: list[Stack], unit: float) -> tuple[Operator, Arr
     forward.data /= unit
     counted = forward.data * multiplicity[forward.row], forward.coords[::-1]
     adjoint = scipy.sparse.coo_array(counted, shape=forward.shape[::-1])
-    weight = sdp.lone_weight
-    inverse = np.divide(unit**2, weight, np.zeros(sdp.size), where=weight > 0)
-    return Operator(forward, adjoint, inverse), multiplicity
-
-
-def _mixed_entries(sdp: SDP) -> Sparse:
-    """The rows B of A that involve several moments, with A*A = diagonal + BᵀB."""
-    parts = []
-    for family in sdp.families:
-        rows = np.flatnonzero(np.diff(family.entries.indptr) > 1)
-        times = family.multiplicity[rows % len(family.multiplicity)].astype(float)
-        parts.append(family.entries[rows] * np.sqrt(times)[:, None])
-    return scipy.sparse.vstack(parts, format="csr")
+    return Operator(forward, adjoint), multiplicity

@@ -6,6 +6,8 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from ..problem import SDP, Iterate, Request, Sizes, entry_count
 from . import factored, parameters, splitting
 from .scaled import Estimate, ScaledProgram, Start
@@ -20,7 +22,7 @@ def memory(sizes: Sizes) -> float:
 
 def suits_factors(sizes: Sizes) -> bool:
     """Whether eigendecompositions of large blocks would be most of the splitting method's work."""
-    large = [(count, side) for count, side in sizes if side > parameters.SMALL_SIDE]
+    large = [(count, side) for count, side in sizes if side > parameters.FACTORED_SIDE]
     return 2 * entry_count(large) > entry_count(sizes)
 
 
@@ -71,8 +73,12 @@ def _estimates(
     program: ScaledProgram, start: Start | None, stopped: Callable[[], bool]
 ) -> Iterator[tuple[Estimate, bool]]:
     """Each method's rounds until it stalls, with whether the round is the last of all."""
-    if suits_factors([(family.count, family.side) for family in program.sdp.families]):
-        progress = _Progress(parameters.FACTORED_PATIENCE)
+    sizes = [(family.count, family.side) for family in program.sdp.families]
+    if suits_factors(sizes):
+        side = max(side for _, side in sizes)
+        progress = _Progress(
+            int(np.clip(side / parameters.ROWS_PER_ROUND, *parameters.FACTORED_PATIENCE))
+        )
         for estimate in factored.rounds(program, start, stopped):
             yield estimate, False
             if progress.has_stalled(estimate.error):

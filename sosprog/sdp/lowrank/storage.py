@@ -44,6 +44,11 @@ class Stack:
         """Where the next stack begins."""
         return self._panels[-1][-1]
 
+    @property
+    def blocks(self) -> slice:
+        """The blocks' numbers in their family."""
+        return slice(self.first, self.first + self.count)
+
     def panels(self, flat: Array) -> Iterator[tuple[int, int, Array]]:
         """Each panel's first row a, its end b, and its view of shape (count, b - a, b)."""
         for a, b, start, stop in self._panels:
