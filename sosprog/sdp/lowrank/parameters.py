@@ -66,6 +66,7 @@ QUIET_SECONDS = 0.5  # before the first bound is proved for the sake of progress
 CHECK_SHARE = 0.05  # of the time, for such bounds
 STEADY = 1e-2  # a residual that changes by less than this share may be a ray
 RAY = 0.5  # a refutation R has the value ‖R‖²; one with less than this share of it is not tried
+WORTH_KEEPING = 1e-2  # a worse point would only spoil the symmetry that splitting profits from
 SPLITTING_PATIENCE = 200  # rounds in which the error must halve
 FACTORED_PATIENCE = 12, 150
 ROWS_PER_ROUND = 8  # less for a smaller block, since splitting is then cheap

@@ -83,7 +83,8 @@ def _estimates(
             yield estimate, False
             if progress.has_stalled(estimate.error):
                 break
-        start = Start(estimate.moments, estimate.dual)
+        if estimate.error < parameters.WORTH_KEEPING:
+            start = Start(estimate.moments, estimate.dual)
     progress = _Progress(parameters.SPLITTING_PATIENCE)
     for estimate in splitting.rounds(program, start, stopped):
         yield estimate, (stalled := progress.has_stalled(estimate.error))
