@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ..limits import fits_in_memory
 from . import clarabel_backend, cvxpy_backend, lowrank, scs_backend
 from .problem import SDP, Iterate, Request, Sizes, entry_count, triangle_powers
 
@@ -37,15 +38,23 @@ SCS = Backend("scs", scs_backend.iterates, _first_order_memory)
 CLARABEL = Backend("clarabel", clarabel_backend.iterates, _interior_point_memory)
 
 
+def _automatic(sizes: Sizes) -> list[Backend]:
+    work = triangle_powers(sizes, 3)
+    if work <= _SMALL_WORK and entry_count(sizes) <= _SMALL_ENTRIES:
+        return [CLARABEL, SCS]
+    # Building needs memory too.
+    if lowrank.suits_factors(sizes) or not fits_in_memory(1.2 * SCS.memory(sizes)):
+        first = [LOWRANK, SCS]
+    else:
+        first = [SCS, LOWRANK]
+    return [*first, CLARABEL] if work <= _MODERATE_WORK else first
+
+
 def choose_backends(solver: str, sizes: Sizes) -> list[Backend]:
     """The back ends to try in turn. Only "auto" gives several, and it looks at sizes alone."""
     name = solver.lower() if isinstance(solver, str) else ""
     if name == "auto":
-        work = triangle_powers(sizes, 3)
-        if work <= _SMALL_WORK and entry_count(sizes) <= _SMALL_ENTRIES:
-            return [CLARABEL, SCS]
-        first = [LOWRANK, SCS] if lowrank.suits_factors(sizes) else [SCS]
-        return [*first, CLARABEL] if work <= _MODERATE_WORK else first
+        return _automatic(sizes)
     if name in (direct := {backend.name: backend for backend in (LOWRANK, SCS, CLARABEL)}):
         return [direct[name]]
     if name == "mosek" or name.startswith("cvxpy:"):

@@ -56,7 +56,7 @@ class _Pace:
 def rounds(
     program: ScaledProgram, start: Start | None, stopped: Callable[[], bool]
 ) -> Iterator[Estimate]:
-    """Run the method for as long as the factors stay thin."""
+    """Run the method for as long as the factors stay thin and bounded."""
     generator = np.random.default_rng(0)
     rank_steps = [RankStep(stack, generator) for stack in program.stacks]
     factors = _random_factors(program, generator) if start is None else _factors_of(program, start)
@@ -67,6 +67,8 @@ def rounds(
         budget = min(parameters.MOST_STEPS, parameters.FIRST_STEPS + parameters.MORE_STEPS * count)
         penalty = pace.penalty
         found = Lagrangian(program, operator, dual / penalty, factors).lower(budget, stopped)
+        if found is None:
+            return
         dual += penalty * found.residual
         value, multipliers = program.repair(dual)
         steps = [step(y, found.dual) for step, y in zip(rank_steps, found.factors, strict=True)]

@@ -43,8 +43,8 @@ class Lagrangian:
         self._updated = np.empty_like(self._dual)
         self._scaling = self._inverse_curvature()
 
-    def lower(self, budget: int, stopped: Callable[[], bool]) -> Descent:
-        """Descend for at most `budget` steps."""
+    def lower(self, budget: int, stopped: Callable[[], bool]) -> Descent | None:
+        """Descend for at most `budget` steps; None if there seems to be no minimum."""
 
         def finished(steps: int, gradient: Array) -> bool:
             if steps >= budget or stopped():
@@ -52,15 +52,18 @@ class Lagrangian:
             enough = parameters.REMAINDER * self._distance
             return steps >= parameters.LEAST_STEPS and self._remainder(gradient) < enough
 
-        point, gradient = descend(
-            self._gradient, self._point, self._scaling, self._project, finished
-        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            point, gradient = descend(
+                self.gradient, self._point, self._scaling, self._project, finished
+            )
+            if not float(point @ point) < parameters.DIVERGED:
+                return None
         residual, remainder = self._updated - self._dual, self._remainder(gradient)
         return Descent(
             self._split(point), self._moments, self._updated, residual, self._distance, remainder
         )
 
-    def _gradient(self, point: Array) -> Array:
+    def gradient(self, point: Array) -> Array:
         """(S/σ + R)·Y, within the faces."""
         program, flat = self._program, self._updated
         pairs = list(zip(program.stacks, self._split(point), strict=True))

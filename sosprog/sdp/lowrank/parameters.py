@@ -18,6 +18,7 @@ FIRST_STEPS = 15  # early rounds have a poor dual point, and are not worth solvi
 MORE_STEPS = 2
 MOST_STEPS = 60
 REMAINDER = 0.12  # a round ends once X is about this share of its residual from the minimum
+DIVERGED = 1e6  # a trace, where 1 is expected
 PULL = 0.02  # the least weight of y₀ = 1, which one entry among millions would not enforce
 
 # The factored method: ranks

@@ -8,16 +8,20 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...limits import fits_in_memory
 from ..problem import SDP, Iterate, Request, Sizes, entry_count
 from . import factored, parameters, splitting
 from .scaled import Estimate, ScaledProgram, Start
 
 logger = logging.getLogger("sosprog")
 
+_FACTORED_BYTES = 200  # for each distinct entry, with the checks
+_SPLITTING_BYTES = 600
+
 
 def memory(sizes: Sizes) -> float:
     """An estimate of the bytes that a solve takes."""
-    return 250 * entry_count(sizes)
+    return (_FACTORED_BYTES if suits_factors(sizes) else _SPLITTING_BYTES) * entry_count(sizes)
 
 
 def suits_factors(sizes: Sizes) -> bool:
@@ -81,10 +85,12 @@ def _estimates(
         )
         for estimate in factored.rounds(program, start, stopped):
             yield estimate, False
+            if estimate.error < parameters.WORTH_KEEPING:
+                start = Start(estimate.moments, estimate.dual)
             if progress.has_stalled(estimate.error):
                 break
-        if estimate.error < parameters.WORTH_KEEPING:
-            start = Start(estimate.moments, estimate.dual)
+        if not fits_in_memory(_SPLITTING_BYTES * entry_count(sizes)):
+            return
     progress = _Progress(parameters.SPLITTING_PATIENCE)
     for estimate in splitting.rounds(program, start, stopped):
         yield estimate, (stalled := progress.has_stalled(estimate.error))
