@@ -74,7 +74,7 @@ def system(
 def lift_as_stated(
     tensor: Array, r: int, epsilon: float | None = None, degree: int = 12, **options: Any
 ) -> Estimate:
-    """Ẽ[Σᵢ bᵢ^⊗6] on `system`, as in Lemmas 2.8 to 2.10. Degree 12 allows only n·r ≤ 4 or so."""
+    """Ẽ[Σᵢ bᵢ^⊗6] on `system`, as in Lemmas 2.8 to 2.10. Degree 12 allows only n·r ≤ 6 or so."""
     constraints, factor = system(tensor, r, epsilon)
     return estimate(constraints, tensors.power_sum(factor, 6), degree, **options)
 

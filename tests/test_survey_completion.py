@@ -30,7 +30,7 @@ def test_compressed_sensing_recovers_and_refutes(seed):
     assert found.mean == pytest.approx(x, abs=1e-3)
     assert found.variance < 1e-3
     assert compressed_sensing.round_support(matrix, y, 2, found.mean) == pytest.approx(x)
-    refutation = compressed_sensing.refute(*compressed_sensing.null(3, 4, seed), 1)
+    refutation = compressed_sensing.refute(*compressed_sensing.null(5, 7, seed), 1)
     assert refutation.status == "infeasible"
     assert refutation.certificate.verify()
 
