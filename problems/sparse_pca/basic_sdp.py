@@ -127,8 +127,9 @@ class _Splitting:
     def run(self, tolerance: float, deadline: float, display: sos.Progress) -> None:
         point = self.primal + self.dual / self.penalty
         mixer = Anderson(point)
+        level = 0.0
         for step in range(_MAX_STEPS):
-            clipped = _beyond_l1_ball(point, self.k - 1)
+            clipped, level = _beyond_l1_ball(point, self.k - 1, 0.9 * level)
             sparse = point - clipped
             dense = self._nearest_density(sparse - clipped + self.matrix / self.penalty)
             display.tick()
@@ -166,7 +167,7 @@ class _Splitting:
 
     def _nearest_density(self, point: Array) -> Array:
         """Project on X ⪰ 0 with trace 1, from as few eigenpairs as will do."""
-        count = self._rank + 1
+        count = self._rank + 3
         while True:
             values, vectors = _top_pairs(point, min(count, len(point)))
             shift = ((np.cumsum(values[::-1]) - 1) / np.arange(1, len(values) + 1)).max()
@@ -178,16 +179,19 @@ class _Splitting:
             count *= 3
 
 
-def _beyond_l1_ball(point: Array, radius: float) -> Array:
-    """What projecting the entries off the diagonal on an ℓ1 ball takes away from them."""
+def _beyond_l1_ball(point: Array, radius: float, guess: float) -> tuple[Array, float]:
+    """What projecting the entries off the diagonal on an ℓ1 ball takes from them, and its level."""
     others = point.copy()
     np.fill_diagonal(others, 0)
     sizes = np.abs(others).ravel()
+    large = sizes[sizes > guess]
+    if (large - guess).sum() > radius:  # the level is above the guess
+        sizes = large
     while True:  # Michelot's method
         level = max((sizes.sum() - radius) / len(sizes), 0)
         above = sizes[sizes > level]
         if level == 0 or len(above) in (0, len(sizes)):
-            return np.asarray(np.clip(others, -level, level))
+            return np.clip(others, -level, level, out=others), level
         sizes = above
 
 
