@@ -107,6 +107,25 @@ def test_large_unknowns_do_not_pass_for_feasibility():
     assert program.solve().status in ("infeasible", "undecided")
 
 
+def test_a_limit_that_no_values_reach():
+    program = sos.Program()
+    a, b = program.scalar(), program.scalar()
+    program.require(sos.array([[a, 1], [1, b]]) >> 0)
+    approached = program.minimize(a)
+    assert approached.status != "optimal" or approached.value < 1e-4
+    program.require(a <= 0)
+    assert not program.solve().is_feasible
+
+
+def test_an_inaccurate_value_is_not_called_optimal():
+    """Monomials on [100, 101] cancel to ten digits, and the least error is 2⁻⁷."""
+    program = sos.Program()
+    p, error = program.polynomial(t, 3), program.scalar()
+    program.require([1, -1] * (t**4 - p) <= error, given=(t - 100) * (101 - t) >= 0)
+    solution = program.minimize(error)
+    assert solution.status != "optimal" or solution.value == pytest.approx(2**-7, abs=1e-3)
+
+
 def test_unbounded_is_told_from_infeasible():
     program = sos.Program()
     a, b = program.scalar(), program.scalar()

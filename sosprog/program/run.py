@@ -8,10 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-import numpy as np
-
 from ..algebra import Polynomial, array
-from ..arrays import Array
 from ..limits import fits_in_memory, require_memory
 from ..progress import Progress, ProgressOption
 from ..relaxation.sparsity import chain_backends
@@ -29,19 +26,17 @@ from ..sdp import (
 from ..sdp.problem import Request
 from ..solve import Interrupted, Status
 from ..solve.settings import DEFAULT_TOLERANCE, Settings
-from .joint import Joint, Layout, Point
+from .joint import Joint, Layout
+from .judge import Answer, Judge
 from .log_det import LogDet
 from .parts import Part
 from .requirements import Requirement
-from .solution import Answer, ProgramSolution
+from .solution import ProgramSolution
 from .unknowns import Unknowns
 
 _SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for a proof alone
 _FALLBACK_SECONDS = 0.3  # for another back end, on a small program that has defeated the first
-_STRICTNESS = 0.05  # of the tolerance, for an identity's errors in sum
-_MARGIN_SHARE = 1e-2  # of a constraint's known part, which may be all that makes it strict
-_ROUNDING = 1e-10
-_LOSSES = (1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
+_LOSSES = (1e-5, 1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,6 +139,12 @@ class _Search:
         return replace(best, stop=last.stop if last.status is Status.UNDECIDED else best.stop)
 
     @cached_property
+    def _judge(self) -> Judge:
+        return Judge(
+            self.program.joint, self.settings.tolerance, self.program.objective is not None
+        )
+
+    @cached_property
     def _sizes(self) -> Sizes:
         return [(family.count, family.side) for family in self.program.sdp.families]
 
@@ -174,7 +175,7 @@ class _Search:
     def _attempt(self, joint: Joint, backend: Backend, deadline: float) -> Answer:
         def enough(solution: Solution) -> bool:
             self.progress.report(f"program: {solution.solver}, gap {solution.gap:.1e}")
-            return self._is_answered(self._judged(joint, solution))
+            return self._is_answered(self._judge.answer(joint, solution))
 
         def recorded(sdp: SDP, request: Request) -> Iterator[Iterate]:
             for iterate in backend.iterates(sdp, request):
@@ -192,48 +193,16 @@ class _Search:
         if solution.stop is Stop.UNBOUNDED:
             duals = joint.functionals(latest[0].moments)
             return Answer(Status.INFEASIBLE, solution.stop, solution.solver, duals=duals)
-        answer = self._judged(joint, solution)
+        answer = self._judge.answer(joint, solution)
         is_near = solution.gap <= tolerance and solution.stop is not Stop.INTERRUPTED
         if solution.dual and is_near and not answer.proved and self._is_small:
             # Near zero, a value is not to be blurred by much larger coefficients.
             size = max(abs(solution.dual.value), min(1 / joint.scales.groups[0], 1))
-            allowed = min(self._allowed_gap(joint, joint.point(solution.dual)), tolerance * size)
+            allowed = min(
+                self._judge.allowed_gap(joint, joint.point(solution.dual)), tolerance * size
+            )
             aside = partial(solve, deadline=self._side_deadline())
             if roomy := with_room(sdp, solution.dual, aside, [loss * allowed for loss in _LOSSES]):
-                surer = self._judged(joint, replace(solution, dual=roomy))
+                surer = self._judge.answer(joint, replace(solution, dual=roomy))
                 return surer if self._is_answered(surer) else answer
         return answer
-
-    def _judged(self, joint: Joint, solution: Solution) -> Answer:
-        answer = Answer(Status.UNDECIDED, solution.stop, solution.solver)
-        if solution.stop is Stop.REFUTED or not solution.dual:
-            return answer
-        point = joint.point(solution.dual)
-        answer = replace(answer, point=point, proved=math.isfinite(solution.dual.bound))
-        if not (answer.proved or (point.errors <= self._allowed_errors(point))[1:].all()):
-            return answer
-        if self.program.objective is not None and (primal := solution.primal):
-            gap = max(
-                abs(primal.objective - solution.dual.value), primal.objective - solution.estimate
-            )
-            is_close = gap <= self._allowed_gap(joint, point)
-            if is_close and primal.infeasibility <= self.settings.tolerance:
-                duals = joint.functionals(primal.moments)
-                return replace(answer, status=Status.OPTIMAL, duals=duals)
-        return replace(answer, status=Status.FEASIBLE)
-
-    def _group_sizes(self, point: Point) -> Array:
-        first = self.program.joint
-        return first.layout.magnitudes.at(point.values, first.scales).groups
-
-    def _allowed_errors(self, point: Point) -> Array:
-        """Large unknowns earn no slack: with them, an infeasible program can come ever nearer."""
-        first = self.program.joint
-        sizes = np.minimum(self._group_sizes(point), first.scales.groups)
-        known = first.layout.magnitudes.known
-        margins = np.maximum(_MARGIN_SHARE * np.where(known > 0, known, np.inf), _ROUNDING * sizes)
-        return np.asarray(np.minimum(_STRICTNESS * self.settings.tolerance * sizes, margins))
-
-    def _allowed_gap(self, joint: Joint, point: Point) -> float:
-        """In the units of the joint program."""
-        return float(self.settings.tolerance * self._group_sizes(point)[0] / joint.scales.groups[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..relaxation import MomentTable
 from ..sdp import Stop
 from ..solve import NoExpectationError, Status
 from .joint import Point
+from .judge import Answer
 from .log_det import LogDet
 from .parts import Part, Positivity
 from .requirements import Requirement
@@ -45,18 +46,6 @@ _ADVICE = {
 
 class NoSolutionError(ValueError):
     """The solve gave no values for the unknowns."""
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """One judged solve. `duals` has each part's functional, with the size of one that matters."""
-
-    status: Status
-    stop: Stop
-    solver: str = ""
-    point: Point | None = None
-    proved: bool = False
-    duals: dict[Part, tuple[Array, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +79,14 @@ class ProgramSolution:
     def proved(self) -> bool:
         """Whether the Gram matrices absorb all errors, so that `value` is surely attained."""
         return self._answer.proved
+
+    @property
+    def gap(self) -> float:
+        """The dual's estimate of how much better than `value` the optimum may be."""
+        objective, gap = self.program.objective, self._answer.gap
+        if isinstance(objective, LogDet) and math.isfinite(gap):
+            return gap * self._log_det_rate(objective)
+        return gap
 
     @property
     def is_feasible(self) -> bool:
@@ -158,7 +155,7 @@ class ProgramSolution:
             raise ValueError("An identity has a dual per coefficient; require those one by one.")
         objective = self.program.objective
         if isinstance(objective, LogDet) and self.status is Status.OPTIMAL:
-            rates = rates * len(objective.matrix) / self[self.program.gain]
+            rates = rates * self._log_det_rate(objective)
         return rates.reshape(shape) if shape else float(rates.item())
 
     def __repr__(self) -> str:
@@ -174,6 +171,11 @@ class ProgramSolution:
         if not (self.is_feasible and self._answer.point):
             raise NoSolutionError(f"The unknowns have no values. {self.message}")
         return self._answer.point
+
+    def _log_det_rate(self, objective: LogDet) -> float:
+        """How fast log det grows with the geometric mean that stands for it."""
+        mean = float(self[self.program.gain])
+        return len(objective.matrix) / mean if mean > 0 else math.inf
 
     def _find(self, key: Requirement | Constraint | str) -> Requirement:
         for found in self.program.requirements:
