@@ -72,6 +72,16 @@ def test_quadratic_problems_lose_nothing_at_degree_two(seed, sparsity):
     assert bound(*problem, sparsity) == pytest.approx(bound(*problem), abs=1e-4)
 
 
+@pytest.mark.parametrize("sparsity", ["correlative", "term", "both"])
+def test_matrix_constraints_and_squared_norms(sparsity):
+    x = sos.variables("x", 4)
+    discs = [sos.array([[1 + a, b], [b, 1 - a]]) >> 0 for a, b in itertools.pairwise(x)]
+    objective = -(x[1:] * x[:-1]).sum()  # at most 1/2 on each disc
+    assert bound(sos.System(discs), objective, 4, sparsity) == pytest.approx(-1.5, abs=1e-4)
+    distance = sos.squared_norm(x - 3)
+    assert bound(sos.System(x**2 <= 1), distance, 2, sparsity) == pytest.approx(16, abs=1e-3)
+
+
 def test_diagonal_dominance_gives_gershgorin_and_the_comparison_matrix():
     generator, x = np.random.default_rng(0), sos.variables("x", 6)
     matrix = generator.standard_normal((6, 6))
@@ -99,6 +109,45 @@ def test_a_chain_has_blocks_of_fixed_size(sparsity):
     assert {side for _, side in short.sizes} == {side for _, side in long.sizes}
     assert long.sdp.size < 10.5 * short.sdp.size
     assert short.solve().bound == pytest.approx(0, abs=1e-3)
+
+
+def test_atoms_are_joined_across_cliques():
+    """Neighbours are 0 and 1 in turn, and the last variable is free to be either."""
+    x = sos.variables("x", 13)
+    objective = (x**2 * (x - 1) ** 2).sum() + ((x[1:-1] + x[:-2] - 1) ** 2).sum()
+    result = sos.System(x**2 <= 4).minimize(objective, degree=6, sparsity="correlative")
+    expected = [[a, 1 - a] * 6 + [b] for a in (0, 1) for b in (0, 1)]
+    assert result.points(x) == pytest.approx(np.array(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize("sparsity", ["correlative", "term"])
+def test_signs_are_carried_along_a_tree(sparsity):
+    """On a tree every edge can have its way, though each variable's mean is zero."""
+    generator, x = np.random.default_rng(0), sos.variables("x", 80)
+    parent, weights = generator.integers(np.arange(1, 80)), generator.standard_normal(79)
+    objective = weights @ (x[1:] * x[parent])
+    result = sos.System(x**2 == 1).minimize(objective, degree=2, sparsity=sparsity)
+    assert result.points(objective) == pytest.approx([-abs(weights).sum()] * 2)
+
+
+def test_the_climb_starts_sparse_only_where_the_standard_relaxation_is_large():
+    x = sos.variables("x", 30)
+    system, objective = sos.System(x**2 <= 4), rosenbrock(30)[1] + (x[-1] - 1) ** 2
+    result = system.minimize(objective)
+    assert [rung.side for rung in result.rungs] == [6]
+    assert "correlative" in result.message
+    assert result.points(x) == pytest.approx(np.ones((1, 30)))
+    assert result.expectation(x[0] * x[-1] ** 5) == pytest.approx(1)
+    assert sos.System(x[:4] ** 2 <= 4).minimize(rosenbrock(4)[1]).relaxation.is_standard
+
+
+def test_a_sparse_climb_raises_the_degree():
+    """Each triangle of a chain has an edge uncut, which degree 2 does not see."""
+    x = sos.variables("x", 9)
+    triangles = x[np.arange(8).reshape(4, 2)[:, :1] + [0, 1, 2]]
+    objective = (triangles * np.roll(triangles, 1, axis=1)).sum()
+    result = sos.System(x**2 == 1).minimize(objective, sparsity="correlative")
+    assert [rung.bound for rung in result.rungs] == pytest.approx([-6, -4], abs=1e-4)
 
 
 @pytest.mark.parametrize("sparsity", ["chordal", 3, ("dd", "sdd"), [["term"]]])

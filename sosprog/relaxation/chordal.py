@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
 
-from ..arrays import Array, Sparse
+from ..arrays import Array, Sparse, groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,20 @@ class Cliques:
     clique: Array
     home: Array
     rank: Array
+
+    def outward(self) -> Iterator[tuple[Array, Array]]:
+        """Each clique's nodes that an earlier one has, all in one, and then its other nodes."""
+        members = groups(self.clique)
+        latest = np.zeros(len(members), dtype=np.intp)
+        np.maximum.at(latest, self.home, self.rank)
+        for number in np.argsort(-latest):
+            nodes = self.node[members[number]]
+            yield nodes[self.home[nodes] != number], nodes[self.home[nodes] == number]
+
+
+def graph_of(count: int, left: Array, right: Array) -> Sparse:
+    """The graph on `count` nodes with an edge from each left[i] to right[i]."""
+    return scipy.sparse.csr_array((np.ones(len(left)), (left, right)), shape=(count, count))
 
 
 def components(graph: Sparse) -> Cliques:

@@ -6,17 +6,18 @@ Waki, Kim, Kojima and Muramatsu (2006); Lasserre (2006) for convergence.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
 
-from ..algebra import monomials
+from ..algebra import Terms, monomials
 from ..arrays import Array, Sparse, groups, join
 from ..limits import require_memory
 from .bases import REMEDY, Blocks, monomial_blocks
 from .chordal import Cliques, chordal_cliques
-from .reduced import Constraints, ReducedProblem
+from .matrices import MatrixBlock
+from .reduced import ReducedProblem
 
 _BYTES_PER_EDGE = 100
 _BYTES_PER_MONOMIAL = 2000  # in a basis, where it stands for a whole row of entries
@@ -38,13 +39,14 @@ class VariableCliques:
         """
         quotient = problem.quotient
         rules = np.hstack([quotient.leads, quotient.replacements])
+        rules = rules[monomials.degrees(quotient.leads) > 1]
         parts = [
             _incidence(problem, np.arange(len(rows)), rows)
-            for rows in (problem.objective.rows, rules[monomials.degrees(quotient.leads) > 1])
+            for rows in (problem.objective.rows, problem.squared.rows, rules)
         ]
-        for constraints in (problem.equalities, problem.inequalities):
-            terms = constraints.terms
-            whole = _reach(problem, constraints)[terms.entry] > 0
+        constraints = [(c.terms, c.degrees) for c in (problem.equalities, problem.inequalities)]
+        for terms, degrees in [*constraints, _matrices(problem)]:
+            whole = _reach(problem, degrees)[terms.entry] > 0
             owner = np.where(whole, terms.entry, terms.size + np.arange(len(terms)))
             parts.append(_incidence(problem, owner, terms.rows))
         numbers = np.flatnonzero(problem.used)[1:].astype(np.int32)
@@ -79,7 +81,7 @@ class VariableCliques:
             for _ in range(degree):
                 levels.append(monomials.extensions(levels[-1], np.arange(1, size + 1)))
             pattern = monomials.concatenate(levels)
-            rows.append(table[:, pattern].reshape(-1, degree))
+            rows.append(table[:, pattern].reshape(len(table) * len(pattern), degree))
             owners.append(np.repeat(self.cliques.clique[chosen[::size]], len(pattern)))
         written = np.concatenate(rows)
         reduced, scale = self.problem.quotient.normal_forms(written)
@@ -92,17 +94,29 @@ class VariableCliques:
         rows, clique, degrees = self.monomials(problem.degree // 2)
         found = monomial_blocks(problem, rows, clique, None)
         remaining = problem.inequalities.remaining
-        reach = _reach(problem, problem.inequalities)[remaining]
-        homes = self._homes(problem.inequalities)[remaining]
+        reach = _reach(problem, problem.inequalities.degrees)[remaining]
+        homes = self._homes(problem.inequalities.terms)[remaining]
         for chosen in groups(reach):
             fitting = np.flatnonzero(degrees <= reach[chosen[0]])
             block, member = join(homes[chosen], clique[fitting])
             found += monomial_blocks(problem, rows[fitting[member]], block, remaining[chosen])
         return found
 
-    def _homes(self, constraints: Constraints) -> Array:
+    def matrix_blocks(self) -> list[MatrixBlock]:
+        """A localizing matrix per semidefinite constraint, on one clique."""
+        problem, found = self.problem, []
+        terms, degrees = _matrices(problem)
+        rows, clique, written = self.monomials(problem.degree // 2 * bool(problem.matrices))
+        for at, home in enumerate(self._homes(terms)):
+            basis = rows[(clique == home) & (written <= _reach(problem, degrees[at]))]
+            basis = monomials.trim(monomials.unique(basis)[0])
+            for members in groups(problem.symmetry.classes(basis)):
+                side = problem.matrices[at].side * len(members)
+                found.append(MatrixBlock(at, basis[members], side))
+        return found
+
+    def _homes(self, terms: Terms) -> Array:
         """For each constraint with a multiplier, a clique that holds all of its variables."""
-        terms = constraints.terms
         owner, node = _incidence(self.problem, terms.entry, terms.rows)[:, self.variables].nonzero()
         latest_first = np.argsort(-self.cliques.rank[node])
         homes = np.zeros(terms.size, dtype=np.intp)
@@ -110,9 +124,15 @@ class VariableCliques:
         return homes
 
 
-def _reach(problem: ReducedProblem, constraints: Constraints) -> Array:
-    """The degree of each constraint's localizing basis."""
-    return np.asarray((problem.degree - constraints.degrees) // 2)
+def _reach(problem: ReducedProblem, degrees: Array) -> Array:
+    """The degree of the localizing basis, for constraints of these degrees."""
+    return np.asarray((problem.degree - degrees) // 2)
+
+
+def _matrices(problem: ReducedProblem) -> tuple[Terms, Array]:
+    """Each semidefinite constraint's terms as one polynomial, not collected, and its degree."""
+    wholes = [replace(m.terms, size=1, entry=0 * m.terms.entry) for m in problem.matrices]
+    return Terms.concatenate(wholes), np.array([m.degree for m in problem.matrices], dtype=int)
 
 
 def _incidence(problem: ReducedProblem, owner: Array, rows: Array) -> Sparse:

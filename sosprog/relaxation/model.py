@@ -68,15 +68,15 @@ class MomentRelaxation:
             enclosure = self.system.enclosure(self.space, self.chart)
         self.problem = ReducedProblem.of(statement, self.chart, enclosure)
         sides = [family.shape[-1] for family in statement.bases]
-        self._localizers: list[Blocks]
+        self._localizers: list[Blocks] = []
+        self._matrix_blocks = matrix_blocks(self.problem, self.is_standard)
         if self.is_standard:
-            self._blocks, self._localizers = standard_blocks(self.problem), []
+            self._blocks = standard_blocks(self.problem)
         elif statement.sparsity is not None:
-            self._blocks, self._localizers = sparse_blocks(self.problem, statement.sparsity)
+            self._blocks, self._matrix_blocks = sparse_blocks(self.problem, statement.sparsity)
         else:
             self._blocks = given_blocks(self.problem, sides)
             self._localizers = given_localizers(self.problem, sides)
-        self._matrix_blocks = matrix_blocks(self.problem, self.is_standard)
         # The latest iterate, shared among relaxations that differ only in their objective.
         self.warm_start: list[Iterate] = []
         self.require_memory(self._assembly_memory())

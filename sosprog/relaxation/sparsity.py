@@ -15,6 +15,7 @@ from ..sdp import Backend, Sizes, choose_backends, entry_count
 from ..sdp.problem import triangle_powers
 from .bases import BYTES_PER_ENTRY, REMEDY, Blocks, gathered, monomial_blocks, standard_blocks
 from .correlative import VariableCliques
+from .matrices import MatrixBlock, matrix_blocks
 from .multiples import all_multiples, supported_multiples
 from .reduced import ReducedProblem
 from .term_sparsity import TermSparsity, term_blocks
@@ -57,22 +58,23 @@ class SparsityPlan:
         return plan
 
 
-def sparse_blocks(problem: ReducedProblem, sparsity: Sparsity) -> tuple[list[Blocks], list[Blocks]]:
-    """The blocks that decide which moments exist, and localizers to keep only where theirs do.
-
-    The second list is empty: every localizer here is needed, and brings its own moments.
-    """
+def sparse_blocks(
+    problem: ReducedProblem, sparsity: Sparsity
+) -> tuple[list[Blocks], list[MatrixBlock]]:
+    """The moment and localizing blocks, and those of semidefinite constraints, which stay whole."""
     plan = SparsityPlan.of(sparsity)
     cliques = VariableCliques.of(problem) if plan.correlative and problem.used[1:].any() else None
     if cliques is not None and len(cliques.sizes) <= 1:
         cliques = None
-    constrained = problem.equalities.terms.size or problem.inequalities.terms.size
+    matrices = cliques.matrix_blocks() if cliques else matrix_blocks(problem, is_standard=True)
+    constrained = problem.equalities.terms.size or problem.inequalities.terms.size or matrices
     if plan.term and not cliques and not constrained:
         blocks = term_blocks(problem, plan.term, None, Terms.concatenate([]))
     else:
         blocks = cliques.blocks() if cliques else standard_blocks(problem)
         if plan.term and not (cliques and problem.degree == 2):
-            blocks = term_blocks(problem, plan.term, blocks, _multiples(problem, cliques))
+            needed = [matrix.entries(problem) for matrix in matrices]
+            blocks = term_blocks(problem, plan.term, blocks, _multiples(problem, cliques), needed)
             # Splitting cuts the chords between cliques. With these back, the bound is at least
             # that of degree 2, and each clique has the moments that locate an optimizer.
             blocks += monomial_blocks(problem, *cliques.monomials(1)[:2], None) if cliques else []
@@ -82,8 +84,8 @@ def sparse_blocks(problem: ReducedProblem, sparsity: Sparsity) -> tuple[list[Blo
         require_memory(6 * BYTES_PER_ENTRY * entries, what, REMEDY)
         blocks = gathered([part for family in blocks for part in _pairs(family)])
         if plan.dominance == "dd":
-            return [_rays(family) for family in blocks], []
-    return gathered(blocks), []
+            return [_rays(family) for family in blocks], matrices
+    return gathered(blocks), matrices
 
 
 def chain_backends(solver: str, sizes: Sizes) -> list[Backend]:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import scipy.sparse
 
 from ..algebra import Terms, monomials
 from ..arrays import Array, find
@@ -20,7 +19,7 @@ from ..limits import TooLargeError
 from ..sdp import entry_count, triangle_size
 from .assembly import _entry_terms
 from .bases import Blocks, factorings, monomial_blocks
-from .chordal import chordal_cliques, components
+from .chordal import chordal_cliques, components, graph_of
 from .reduced import ReducedProblem
 
 _MAX_PAIRS = 3e8  # of monomials, each looked up once a step: about a minute
@@ -58,8 +57,7 @@ class _Graph:
 
     def blocks(self, problem: ReducedProblem, closure: str) -> list[Blocks]:
         """A block for each clique of the closure."""
-        edges = np.ones(len(self.left)), (self.left, self.right)
-        graph = scipy.sparse.csr_array(edges, shape=(len(self.rows),) * 2)
+        graph = graph_of(len(self.rows), self.left, self.right)
         cover = chordal_cliques(graph) if closure == "chordal" else components(graph)
         first = cover.node[np.unique(cover.clique, return_index=True)[1]]
         inequality = None if self.inequality is None else self.inequality[first]
@@ -71,17 +69,18 @@ def term_blocks(
     settings: TermSparsity,
     parents: Sequence[Blocks] | None,
     multiples: Terms,
+    needed: Sequence[Terms] = (),
 ) -> list[Blocks]:
     """Split `parents`, whose bases are monomials.
 
     `multiples` are the equality multiples that go with them. One that meets the support joins it,
-    so that the blocks hold all of its moments. Without parents the problem has no constraint, and
-    the basis is made of the support's own factors: it then grows with the terms, not as a power
-    of the variables.
+    so that the blocks hold all of its moments; so do the `needed` terms. Without parents the
+    problem has no constraint, and the basis is made of the support's own factors: it then grows
+    with the terms, not as a power of the variables.
     """
     _require_few_pairs(problem, parents or ())
     written = [problem.objective, problem.equalities.terms, problem.inequalities.terms]
-    rows = [monomials.ones(), *(terms.rows for terms in written)]
+    rows = [monomials.ones(), *(terms.rows for terms in (*written, problem.squared, *needed))]
     rows += [_squares(problem, p.basis.rows) for p in parents or () if p.inequality is None]
     support = np.unique(problem.keys(monomials.concatenate(rows)))
     products = problem.keys(multiples.rows)

@@ -1,22 +1,31 @@
-"""Choosing the degree: climbing from the least one until the question is answered."""
+"""Choosing the relaxation: climbing from the cheapest one until the question is answered."""
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..algebra import array
-from ..limits import MAX_DEGREE
+from ..limits import MAX_DEGREE, TooLargeError
 from ..progress import Progress
-from ..relaxation import MomentRelaxation
+from ..relaxation import MomentRelaxation, Statement
 from ..sdp import entry_count
 from .climb import DEFAULT_BUDGET, Ascent
 from .result import Interrupted, Result, Status
 from .settings import Settings
 
-_MAX_RUNGS = 6  # monomial bases are too ill-conditioned for many more to help
-_MAX_FAILURES = 2  # undecided rungs in a row
+Relax = Callable[[Statement], MomentRelaxation]
+
+_MAX_DEGREES = 6  # monomial bases are too ill-conditioned for many more to help
+_MAX_FAILURES = 2  # undecided rungs in a row, of those that were asked for
+_LARGE_SIDE = 150  # from here a standard relaxation takes long enough to try sparse ones first
+_LARGE_CLIQUE_SIDE = 36
+_MAX_SPLIT_ENTRIES = 2e7  # that term sparsity looks through in a few seconds
+_SAVING = 3  # a sparse rung has this many times fewer entries than the next stronger one
+_DETOUR_SHARE = 0.5  # of the time left, for a sparse rung while a stronger one waits
+_WEAKEST_FIRST = ("both", "correlative")
 
 
 def is_answered(result: Result) -> bool:
@@ -25,50 +34,120 @@ def is_answered(result: Result) -> bool:
 
 
 def climb_degrees(
-    first: MomentRelaxation,
+    relax: Relax,
+    least: Statement,
     settings: Settings,
     progress: Progress,
     is_done: Callable[[Result], bool] = is_answered,
 ) -> Result:
-    """The best result of `first` and the relaxations of higher degree, with all their rungs."""
+    """The best result of the relaxations from the degree of `least` up, with all their rungs."""
     if settings.time_limit is None:
         settings = replace(settings, time_limit=DEFAULT_BUDGET)
-    objective = array(0) if first.objective is None else first.objective
-    ascent = Ascent(first.system, objective, first.sense, -math.inf, settings)
+    objective = array(0) if least.objective is None else least.objective
+    ascent = Ascent(least.system, objective, least.sense, -math.inf, settings)
+    failures = 0
     try:
-        ascent.run(_rungs(first, ascent, is_done), progress)
-    except Interrupted:
-        raise Interrupted(_outcome(ascent)) from None
-    return _outcome(ascent)
+        for relaxation, is_detour in _rungs(relax, least, ascent):
+            allowed = settings.seconds_left * (_DETOUR_SHARE if is_detour else 1)
+            ascent.settings = replace(settings, time_limit=settings.elapsed + max(allowed, 0))
+            ascent.run([relaxation], progress)
+            ascent.settings, latest = settings, ascent.results[-1]
+            if latest.status is Status.INFEASIBLE or settings.seconds_left <= 0:
+                break
+            done = is_done(latest)
+            ascent.offer_column(latest.optimizers.best, relaxation.space)
+            failures = failures + (not is_detour) if latest.status is Status.UNDECIDED else 0
+            if done or failures == _MAX_FAILURES:
+                break
+    except KeyboardInterrupt:
+        if not ascent.results:
+            raise
+        raise Interrupted(_outcome(ascent, least)) from None
+    return _outcome(ascent, least)
 
 
 def _rungs(
-    relaxation: MomentRelaxation, ascent: Ascent, is_done: Callable[[Result], bool]
-) -> Iterator[MomentRelaxation]:
-    for _ in range(_MAX_RUNGS):
-        yield relaxation
-        latest = ascent.results[-1]
-        done = is_done(latest)
-        ascent.offer_column(latest.optimizers.best, relaxation.space)
-        failures = sum(r.status is Status.UNDECIDED for r in ascent.results[-_MAX_FAILURES:])
-        # Without constraints, a higher degree has no further certificate.
-        if done or failures == _MAX_FAILURES or not len(relaxation.system):
-            return
-        if relaxation.degree == MAX_DEGREE:
-            return
-        higher = relaxation.of(replace(relaxation.statement, degree=relaxation.degree + 2))
-        growth = entry_count(higher.sizes) / max(entry_count(relaxation.sizes), 1000)
-        if latest.seconds * growth > ascent.seconds_left:
-            return
-        relaxation = higher
+    relax: Relax, least: Statement, ascent: Ascent
+) -> Iterator[tuple[MomentRelaxation, bool]]:
+    """The smallest relaxation that no solved one is stronger than, for as long as time allows.
+
+    With each comes whether it is a detour: sparser than was asked for, with more to follow.
+    """
+    waiting, degree = _choices(relax, least), least.degree
+    # Without constraints, a higher degree has no further certificate.
+    highest = min(degree + 2 * (_MAX_DEGREES - 1) * bool(len(least.system)), MAX_DEGREE)
+    while waiting:
+        latest = min(waiting, key=_entries)
+        if ascent.results:
+            before = ascent.results[-1]
+            growth = _entries(latest) / max(_entries(before.relaxation), 1000)
+            if before.seconds * growth > ascent.seconds_left:
+                return
+        waiting = [
+            other
+            for other in waiting
+            if other.degree > latest.degree or _strength(other) > _strength(latest)
+        ]
+        hope = ascent.seconds_left * _MAX_SPLIT_ENTRIES / DEFAULT_BUDGET
+        is_detour = latest.statement.sparsity != least.sparsity
+        yield latest, is_detour and any(_entries(other) < hope for other in waiting)
+        if latest.degree == degree < highest:
+            degree += 2
+            with contextlib.suppress(TooLargeError):
+                waiting += _choices(relax, replace(least, degree=degree))
 
 
-def _outcome(ascent: Ascent) -> Result:
-    """The last rung that decided something, unless an undecided one has a tighter bound."""
-    sign = ascent.results[0].relaxation.sign
+def _choices(relax: Relax, statement: Statement) -> list[MomentRelaxation]:
+    """The relaxation as stated, and where that is large, sparse ones that are much smaller."""
+    found: list[MomentRelaxation] = []
+    try:
+        found.append(relax(statement))
+    except TooLargeError as error:
+        refusal = error
+    if statement.sparsity is None and not (found and found[0].largest_side < _LARGE_SIDE):
+        for sparsity in reversed(_WEAKEST_FIRST):
+            if sparsity == "both" and not _is_worth_splitting(statement, found):
+                break
+            with contextlib.suppress(TooLargeError):
+                sparse = relax(replace(statement, sparsity=sparsity))
+                if not found or _SAVING * _entries(sparse) <= _entries(found[-1]):
+                    found.append(sparse)
+    if not found:
+        raise refusal
+    return found
+
+
+def _is_worth_splitting(statement: Statement, found: list[MomentRelaxation]) -> bool:
+    """Whether term sparsity may gain on the sparsest of `found`, and is quick to work out."""
+    if statement.degree == 2 or (found and found[-1].largest_side <= _LARGE_CLIQUE_SIDE):
+        return False
+    return not len(statement.system) or bool(found and _entries(found[-1]) <= _MAX_SPLIT_ENTRIES)
+
+
+def _entries(relaxation: MomentRelaxation) -> float:
+    return entry_count(relaxation.sizes)
+
+
+def _strength(relaxation: MomentRelaxation) -> int:
+    sparsity = relaxation.statement.sparsity
+    return _WEAKEST_FIRST.index(sparsity) if sparsity in _WEAKEST_FIRST else len(_WEAKEST_FIRST)
+
+
+def _outcome(ascent: Ascent, least: Statement) -> Result:
+    """The last rung that decided something, unless another has a clearly tighter bound."""
     decided = [r for r in ascent.results if r.status is not Status.UNDECIDED]
     best = (decided or ascent.results)[-1]
-    if best.status in (Status.UNBOUNDED, Status.UNDECIDED):
-        best = max([best, *ascent.results], key=lambda result: sign * result.bound)
+    rivals = ascent.results
+    if best.status not in (Status.UNBOUNDED, Status.UNDECIDED):
+        rivals = [r for r in decided if r.degree > best.degree and not is_answered(best)]
+    best = max([best, *rivals], key=lambda result: least.sign * result.bound)
+    sparsity = best.relaxation.statement.sparsity
+    if sparsity != least.sparsity:
+        best.message += f" It is the relaxation with sparsity='{sparsity}'."
+        if best.status is not Status.INFEASIBLE and is_answered(best):
+            # Optimal for the standard relaxation too, and it lacks no moment.
+            best.moments = best.relaxation.orbit_expectation(best.optimizers.table[:, 0])
+            best.complete_moments = None
+            vars(best).pop("expectation", None)
     best.rungs, best.seconds = ascent.rungs, ascent.settings.elapsed
     return best

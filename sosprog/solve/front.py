@@ -9,7 +9,7 @@ from typing import Any, Self, TypedDict, Unpack
 from ..algebra import Constraint, PolynomialLike
 from ..progress import Progress, ProgressOption
 from ..proofs import Certificate
-from ..relaxation import Bases, MomentRelaxation, Sense, Sparsity
+from ..relaxation import Bases, MomentRelaxation, Sense, Sparsity, Statement
 from ..system import ConstraintSet
 from .degrees import climb_degrees, is_answered
 from .export import CvxpyRelaxation
@@ -149,10 +149,11 @@ def _run(
     }
     with Progress(rest.pop("progress", None)) as display:
         settings = Settings(**rest)
-        relaxation = Relaxation(system, objective, sense, **shape)
         if shape.get("degree") is None and shape.get("blocks") is None:
-            return climb_degrees(relaxation, settings, display, is_done)
-        return solve_relaxation(relaxation, settings, display)
+            products, sparsity = shape.get("products", False), shape.get("sparsity")
+            least = Statement.of(system, objective, sense, None, None, products, sparsity)
+            return climb_degrees(Relaxation.of, least, settings, display, is_done)
+        return solve_relaxation(Relaxation(system, objective, sense, **shape), settings, display)
 
 
 def _given(objective: PolynomialLike) -> PolynomialLike:

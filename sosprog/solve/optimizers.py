@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..moments import PseudoExpectation
 from ..relaxation import MomentTable, Orbit
 from .atoms import atom_sets, mean_and_spread, rough_points
+from .cliques import glued_points
 from .local import LocalProblem
 from .result import Result, Status, scale_of
 from .search import descended
@@ -112,6 +113,13 @@ class _Harvest:
             if self._polish(plausible) and len(plausible) == len(atoms) > 1:
                 self.is_whole = not self.result.complete_moments
                 return
+        relaxation = self.result.relaxation
+        if relaxation.statement.sparsity is not None:
+            for points in glued_points(relaxation.problem, table, numbers):
+                self._polish(self._plausible(points))
+                if self.optimal:
+                    self.is_whole = True
+                    return
         for start in rough_points(table, numbers) if not self.optimal else ():
             reached = descended(self.problem, start)
             if not self._polish([reached]) and self.result.relaxation.objective is None:
