@@ -8,6 +8,7 @@ from .data import Array
 
 EPSILON = float(np.finfo(float).eps)
 
+_GUESS_ERROR = 1e-9
 _ENTRIES_AT_ONCE = 2**16  # a stretch of rows stays in the cache
 
 
@@ -30,6 +31,21 @@ def eigenvalue_bound(matrix: Array) -> float:
     """The top eigenvalue, with a margin for LAPACK's backward error."""
     values = np.linalg.eigvalsh(matrix)
     return float(values[-1] + 16 * EPSILON * (len(matrix) + 1) * np.abs(values).max())
+
+
+def checked_eigenvalue_bound(matrix: Array, guess: float) -> float:
+    """Just above a guess at the top eigenvalue if Cholesky's method confirms it, else infinite.
+
+    Where that method succeeds, its backward error is within (d + 1)·ε times the trace.
+    """
+    level = guess + _GUESS_ERROR * max(abs(guess), matrix.max(), -matrix.min())
+    shifted = -matrix
+    shifted[np.diag_indices_from(shifted)] += level
+    try:
+        np.linalg.cholesky(shifted)
+    except np.linalg.LinAlgError:
+        return np.inf
+    return float(level + EPSILON * ((len(matrix) + 4) * np.trace(shifted) + abs(level)))
 
 
 def rounded_up(centres: Array, radii: Array, terms: int) -> Array:

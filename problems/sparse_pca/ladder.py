@@ -20,14 +20,14 @@ from .rounding import largest, supports_from_moments
 from .systems import pair_blocks, system_a
 
 _BUDGET = 60.0  # seconds, for "auto"
-_SMALL = 30  # coordinates; up to here the core assembles the relaxations in moments
+_SMALL = 16  # coordinates; up to here the core assembles and solves a rung in a blink
 _LARGEST_ASSEMBLED = 600
 _PAIRS_HEAD_START = 0.3  # of work: where they close the gap, their bound has a certificate
 
 _FIRST_MARGIN = 3  # coordinates beyond k in the first full block
 _GROWTH = 1.3
 _LARGEST_FULL_BLOCK = 30  # coordinates
-_CHEAP_FULL_BLOCK = 12  # past this, ruling out is far quicker
+_CHEAP_FULL_BLOCK = 9  # past this, ruling out is far quicker
 
 
 def climb_ladder(
@@ -76,9 +76,12 @@ class _Ladder:
         self.pairs = PairSolver(self.bracket, self.settings.tolerance, self.pairs_only)
 
     def run(self, rule_out: bool) -> None:
-        d, searches = len(self.covariance), [ruling_out.rule_out(self.bracket)] * rule_out
+        """Small matrices, and any with a named solver, start in the core; the others on arrays."""
+        d = len(self.covariance)
+        searches = [ruling_out.rule_out(self.bracket)] if rule_out else []
         if d <= _SMALL or self.settings.solver.lower() != "auto":
-            self._climb(0, _CHEAP_FULL_BLOCK if rule_out else _LARGEST_FULL_BLOCK, 1 - rule_out / 2)
+            largest_block, share = (_CHEAP_FULL_BLOCK, 0.5) if rule_out else (_LARGEST_FULL_BLOCK, 1)
+            self._climb(0, largest_block, share)
             self._take_turns([(0, search) for search in searches])
             return
         pairs = [(0.0, self.pairs.try_spectrum()), (0.0, self.pairs.run())]

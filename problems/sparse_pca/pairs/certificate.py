@@ -10,7 +10,7 @@ from ..bounds import top_entries
 from ..systems import system_a
 from .dual import PairDual
 
-_BYTES_PER_PAIR = 1500
+_BYTES_PER_PAIR = 2000
 _ROOM = 1e-6  # what the bound gives up, so that the identity can be rounded to an exact one
 
 

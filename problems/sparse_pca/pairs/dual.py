@@ -101,7 +101,7 @@ class PairDual:
                 dual.outer_charges(rows, floors) for rows in stretches(outside, len(self.matrix))
             )
             prices = np.concatenate([[], *(top_entries(p, self.k - 1).sum(axis=1) for p in parts)])
-            bounds = rounded_up(variances, prices, self.k)
+            bounds = rounded_up(variances, prices, self.k) + _TINY  # a square may underflow
             if not remaining or (bounds <= level).all():
                 break
             slack, weights = bounds < level, dual.weights.copy()

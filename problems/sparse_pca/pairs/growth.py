@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bounds import eigenvalue_bound, top_entries
+from ..bounds import checked_eigenvalue_bound, top_entries
 from ..bracket import Bracket, Prover, Step
 from ..data import Array
+from ..observations import top_eigenvector
 from ..rounding import largest, supports_from_moments
 from .dual import PairDual
 from .splitting import Splitting, State
@@ -63,8 +64,12 @@ class PairSolver:
     def try_spectrum(self) -> Prover:
         """The bound that ignores sparsity, which is the best cheap one where k is large."""
         matrix = self.bracket.matrix
-        yield Step(1e-10 * len(matrix) ** 3, "top eigenvalue")
-        self._offer(PairDual.of_spectrum(matrix, self.bracket.k), eigenvalue_bound(matrix))
+        yield Step(4e-8 * matrix.size, "top eigenvalue")
+        vector = top_eigenvector(matrix)
+        if (guess := float(vector @ matrix @ vector)) < self.bound:
+            yield Step(1e-11 * len(matrix) ** 3, "top eigenvalue")
+            bound = checked_eigenvalue_bound(matrix, guess)
+            self._offer(PairDual.of_spectrum(matrix, self.bracket.k), bound)
 
     def run(self) -> Prover:
         """Solve on ever larger working sets."""
@@ -111,6 +116,8 @@ class PairSolver:
             error, gap = self._error(inner), (inner - bracket.best.value) / bracket.size
             is_done = error <= (self.tolerance if self.thorough else _SETTLED * gap)
             if is_all or is_done or error <= extend_at or gap <= bracket.target:
+                d = len(bracket.matrix)
+                yield Step(2e-8 * d * (d - len(chosen)), "extending the pairs' certificate")
                 extend_at, found = error / 3, self._extend(dual, inner)
                 excess = (found.outer.max(initial=inner) - inner) / bracket.size
                 if self.is_solved or (is_done and excess <= 0):
