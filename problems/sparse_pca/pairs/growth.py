@@ -120,7 +120,7 @@ class PairSolver:
                 yield Step(2e-8 * d * (d - len(chosen)), "extending the pairs' certificate")
                 extend_at, found = error / 3, self._extend(dual, inner)
                 excess = (found.outer.max(initial=inner) - inner) / bracket.size
-                if self.is_solved or (is_done and excess <= 0):
+                if self.is_solved or (is_done and excess <= 0 and not self.thorough):
                     return None
                 if excess > 0 and (is_done or error < _SETTLED * excess):
                     return state, found
