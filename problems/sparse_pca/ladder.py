@@ -80,7 +80,9 @@ class _Ladder:
         d = len(self.covariance)
         searches = [ruling_out.rule_out(self.bracket)] if rule_out else []
         if d <= _SMALL or self.settings.solver.lower() != "auto":
-            largest_block, share = (_CHEAP_FULL_BLOCK, 0.5) if rule_out else (_LARGEST_FULL_BLOCK, 1)
+            largest_block, share = (
+                (_CHEAP_FULL_BLOCK, 0.5) if rule_out else (_LARGEST_FULL_BLOCK, 1)
+            )
             self._climb(0, largest_block, share)
             self._take_turns([(0, search) for search in searches])
             return

@@ -20,6 +20,7 @@ _GROWTH = 1.3, 2.5  # at least and at most
 _NEARLY_ALL = 0.7  # past this share of the coordinates, take them all
 _CHECK_EVERY = 20
 _RETUNE_AT = frozenset({20, 40, 80, 140, 200, 300, 460, *(700 * 2**i for i in range(5))})
+_FOLLOW_FROM = 80  # steps; earlier moves say more about the start than about the problem
 # Single precision halves the cost of large steps. The proofs are always in double precision.
 _SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
 _MAX_STEPS = 20_000  # on each working set
@@ -98,7 +99,8 @@ class PairSolver:
         """Iterate until there is no more to do, or the coordinates outside hold the bound up."""
         bracket = self.bracket
         block, is_all = bracket.matrix[np.ix_(chosen, chosen)], len(chosen) == len(bracket.matrix)
-        splitting, extend_at = self._splitting(block, state, 0), _EXTEND_AT
+        splitting = Splitting(block, bracket.k, state, None, self._precision(block, 0))
+        extend_at = _EXTEND_AT
         for count in range(_CHECK_EVERY, _MAX_STEPS, _CHECK_EVERY):
             for _ in range(_CHECK_EVERY):
                 yield _step(len(chosen))
@@ -108,7 +110,10 @@ class PairSolver:
             value = np.vdot(block, state.primal[0]) / (np.trace(state.primal[0]) or 1)
             self.moments = Moments(chosen, state.primal, float(value), splitting.infeasibility)
             if count in _RETUNE_AT:
-                splitting = self._splitting(block, state, count)
+                before = splitting.start if count >= _FOLLOW_FROM else None
+                splitting = Splitting(
+                    block, bracket.k, state, before, self._precision(block, count)
+                )
                 starts = supports_from_moments(state.primal[0], bracket.k)
                 bracket.offer_supports(chosen[start] for start in starts)
             dual = PairDual.of(bracket.matrix, bracket.k, chosen, state)
@@ -126,10 +131,9 @@ class PairSolver:
                     return state, found
         return None
 
-    def _splitting(self, block: Array, state: State, count: int) -> Splitting:
+    def _precision(self, block: Array, count: int) -> type:
         single = len(block) >= _SINGLE_SIDE and count < _SINGLE_STEPS
-        precision = np.float32 if single and self.tolerance >= _SINGLE_TOLERANCE else np.float64
-        return Splitting(block, self.bracket.k, state, precision)
+        return np.float32 if single and self.tolerance >= _SINGLE_TOLERANCE else np.float64
 
     def _extend(self, dual: PairDual, inner: float) -> _Extension:
         dual, outer = dual.extended(inner)

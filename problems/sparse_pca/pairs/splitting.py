@@ -29,18 +29,27 @@ class State(NamedTuple):
 
 
 class Splitting:
-    """The iteration, in units and with a penalty that suit the state that it starts from."""
+    """The iteration, in units and with a penalty that suit the state that it starts from.
 
-    def __init__(self, matrix: Array, k: int, start: State, precision: type) -> None:
+    The penalty balances the primal and the dual: by how far each has moved since `before`, or
+    without that by their sizes.
+    """
+
+    def __init__(
+        self, matrix: Array, k: int, start: State, before: State | None, precision: type
+    ) -> None:
         mass = np.maximum(np.diag(start.primal[0]), 0)
         weights = np.sqrt(mass / (mass.max() or 1) + _MASS_FLOOR)  # the squared units
         squares = np.outer(weights, np.ones_like(weights))
         self._units = np.array([np.sqrt(np.outer(weights, weights)), squares])
         primal, dual = start.primal / self._units, start.dual * self._units / start.penalty
-        sizes = float(np.linalg.norm(dual)), float(np.linalg.norm(primal))
-        change = _BALANCE * sizes[0] / sizes[1] if min(sizes) > 0 else 1.0
+        if before is None:
+            change = _BALANCE * _ratio(dual, primal)
+        else:  # going half way keeps the penalty from swinging
+            moved = dual - before.dual * self._units / start.penalty
+            change = _ratio(moved, primal - before.primal / self._units) ** 0.5
         change = min(max(change, 1 / _LARGEST_RETUNING), _LARGEST_RETUNING)
-        self._penalty, self._places = start.penalty * change, k - 1
+        self.start, self._penalty, self._places = start, start.penalty * change, k - 1
         # The trace is fixed, so a multiple of I changes nothing, but would use up digits.
         centred = matrix - np.diag(matrix) @ mass / (mass.sum() or 1) * np.eye(len(matrix))
         self._cost: Array = (centred * self._units[0] / self._penalty).astype(precision)
@@ -74,3 +83,7 @@ class Splitting:
         """The most by which a moment differs between the two sides."""
         _, first, second = self._last
         return float(np.abs((second - first) * self._units).max())
+
+
+def _ratio(dual: Array, primal: Array) -> float:
+    return float((np.linalg.norm(dual) + 1e-30) / (np.linalg.norm(primal) + 1e-30))
