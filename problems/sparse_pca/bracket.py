@@ -17,6 +17,7 @@ from .rounding import Candidate, greedy_supports, local_search
 
 _LONG_STEP = 0.3  # seconds; longer steps run in a thread, so that Ctrl-C and the deadline are live
 _REPORT_EVERY = 0.2
+_COPIES = 6  # of the matrix, at most, outside the working set's iterates
 
 
 class Step(NamedTuple):
@@ -36,6 +37,8 @@ class Bracket:
     """
 
     def __init__(self, covariance: Array, k: int, target: float, deadline: float) -> None:
+        what = f"Certifying sparse PCA at d={len(covariance):,}"
+        sos.require_memory(_COPIES * covariance.nbytes, what, "Use method='svd-2', or lower d.")
         exponent = math.frexp(max(covariance.max(), -covariance.min()))[1] - 1
         self.matrix, self.unit = np.ldexp(covariance, -exponent), math.ldexp(1, exponent)
         self.k, self.target, self.deadline = k, target, deadline

@@ -49,6 +49,8 @@ def as_covariance(values: ArrayLike) -> Array:
             f"A covariance must be square, not of shape {matrix.shape}; if the rows are samples, "
             "take their sample covariance first."
         )
+    if np.array_equal(matrix, matrix.T):  # the usual case, in a tenth of the time
+        return matrix.copy()
     units = np.sqrt(np.abs(np.diag(matrix)))
     allowed = _ASYMMETRY * np.maximum(np.outer(units, units), np.abs(matrix))
     if (asymmetric := np.abs(matrix - matrix.T) > allowed).any():

@@ -24,6 +24,7 @@ _FEW_COMPANIONS = 0.3  # below this share, a row's case keeps only its companion
 _LEAST_WEIGHT = 1e-30  # keeps products of weights from underflowing
 _SPECTRAL_RATIO = 3  # with so few candidates for each place, try them all at once
 _SPECTRAL_SIDE = 500
+_WHOLE_ROWS = 0.1  # past this share of the columns, copying whole rows is the quicker gather
 _FIRST_STRIDE = 0.25  # of the gap, from the bound to the first level
 _WORK_GROWTH = 4.0  # the aim, from one level to the next
 _EXACT = 1e-9  # the gap at which a support counts as the best
@@ -157,16 +158,19 @@ class _Case:
                 break
             self.weights = np.minimum(self.weights, np.maximum(sums, _LEAST_WEIGHT))
             if needed.sum() <= _SHRUNK * len(needed):
-                sizes = sizes[needed][:, needed]
+                sizes = sizes[needed].compress(needed, axis=1)
                 self._keep(needed)
         return excess
 
     def _normalized(self) -> Array:
         """I - C."""
-        factor, scales = self.factor[:, self.candidates], self.diagonal**-0.5
-        entries = self.matrix[self.candidates[:, None], self.candidates]
-        if len(factor):
-            entries += factor.T @ factor
+        chosen, scales = self.candidates, self.diagonal**-0.5
+        if len(chosen) > _WHOLE_ROWS * len(self.matrix):
+            entries = self.matrix[chosen].take(chosen, axis=1)
+        else:
+            entries = self.matrix[chosen[:, None], chosen]
+        if len(self.factor):
+            entries += self.factor.T[chosen] @ self.factor[:, chosen]
         entries *= scales
         entries *= scales[:, None]
         np.fill_diagonal(entries, 0)

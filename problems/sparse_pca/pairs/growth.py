@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import sosprog as sos
+
 from ..bounds import checked_eigenvalue_bound, top_entries
 from ..bracket import Bracket, Prover, Step
 from ..data import Array
@@ -13,7 +15,8 @@ from ..rounding import largest, supports_from_moments
 from .dual import PairDual
 from .splitting import Splitting, State
 
-_LARGEST_SET = 2500  # a step then takes seconds, and the iterates 3 GB
+_LARGEST_SET = 2500  # a step then takes seconds
+_BYTES_PER_ENTRY = 600  # of the working set's block, mostly for Anderson's history
 _FIRST_MARGIN = 20  # coordinates beyond 2k in the first working set
 _ADDED_PER_FAILURE = 3  # for each coordinate outside whose bound is too high
 _GROWTH = 1.3, 2.5  # at least and at most
@@ -75,11 +78,12 @@ class PairSolver:
     def run(self) -> Prover:
         """Solve on ever larger working sets."""
         bracket = self.bracket
-        if self.is_solved or bracket.k > _LARGEST_SET:
+        size = self._affordable(2 * bracket.k + _FIRST_MARGIN)
+        if self.is_solved or size < bracket.k or not _fits(size):
             return
         scores = bracket.discs.copy()
         scores[bracket.best.support] = np.inf
-        chosen = largest(scores, self._affordable(2 * bracket.k + _FIRST_MARGIN))
+        chosen = largest(scores, size)
         yield _step(len(chosen))
         discs = PairDual.of_discs(bracket.matrix, bracket.k)
         state = _widened(self._at_best_point(chosen), discs, chosen, bracket.best.value)
@@ -87,7 +91,7 @@ class PairSolver:
             state, (dual, inner, outer) = found
             wanted = len(chosen) + _ADDED_PER_FAILURE * np.count_nonzero(outer > inner)
             size = self._affordable(int(np.clip(wanted, *np.multiply(_GROWTH, len(chosen)))))
-            if size == len(chosen):
+            if size == len(chosen) or not _fits(size):
                 return
             yield _step(size)
             chosen = np.concatenate([chosen, dual.outside[largest(outer, size - len(chosen))]])
@@ -181,6 +185,14 @@ def _widened(state: State, dual: PairDual, chosen: Array, level: float) -> State
     np.fill_diagonal(wider[1], -available)
     wider[:, :old, :old] = state.dual
     return State(primal, wider, state.penalty)
+
+
+def _fits(side: int) -> bool:
+    try:
+        sos.require_memory(_BYTES_PER_ENTRY * side**2, "The working set", "")
+    except sos.TooLargeError:
+        return False
+    return True
 
 
 def _step(side: int) -> Step:
