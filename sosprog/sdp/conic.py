@@ -72,6 +72,15 @@ class ConicForm:
         ordered = tuple(grams[at] for at in range(len(grams)))
         return Iterate(primal, ordered, dual[1 : self.zeros], claim)
 
+    def vectors(self, iterate: Iterate) -> tuple[Array, Array, Array]:
+        """An iterate as the solver's primal, dual and slack vectors."""
+        parts = [np.zeros(1), iterate.multipliers]
+        for at in self._order:
+            parts.append(self.sdp.families[at].pack(iterate.grams[at]) @ self._maps[at].T)
+        dual = np.concatenate(parts, axis=None)
+        dual[0] = (self.matrix.T @ dual)[0]
+        return iterate.moments, dual, self.rhs - self.matrix @ iterate.moments
+
 
 def _cone_map(side: int, kept: Array, triangle: TriangleOrder) -> Sparse:
     rows, columns = (kept[index] for index in triangle(len(kept)))

@@ -161,7 +161,8 @@ class SDP:
     def fits(self, iterate: Iterate) -> bool:
         """Whether an iterate has this program's shapes."""
         sizes = [(family.count, family.side, family.side) for family in self.families]
-        return len(iterate.moments) == self.size and [g.shape for g in iterate.grams] == sizes
+        lengths = len(iterate.multipliers), len(iterate.moments)
+        return lengths == self.equalities.shape and [g.shape for g in iterate.grams] == sizes
 
     @cached_property
     def lone_weight(self) -> Array:

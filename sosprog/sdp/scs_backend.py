@@ -43,6 +43,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
     data = {"A": form.matrix, "b": form.rhs, "c": form.cost}
     solver = scs.SCS(data, cones, verbose=False, linear_solver=factorisation)
     tolerance, stretch, steps = request.tolerance, float(_FIRST_STEPS), 0
+    start = dict(zip("xys", form.vectors(request.start), strict=True)) if request.start else {}
     while tolerance > _FINEST_TOLERANCE and steps < _MAX_STEPS:
         solver.update(
             eps_abs=tolerance,
@@ -51,7 +52,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
             max_iters=int(stretch),
             time_limit_secs=float(np.clip(request.deadline - time.monotonic(), 1e-3, 1e9)),
         )
-        found = solver.solve()
+        found, start = solver.solve(**start), {}
         status = found["info"]["status_val"]
         if status == _INTERRUPTED:
             raise KeyboardInterrupt

@@ -21,6 +21,7 @@ class Face:
     A matrix that vanishes on N then meets those equalities, and they need no other handling.
     """
 
+    kernel: Array  # N
     basis: Array  # Q, orthonormal
     coordinates: Array  # C with Q = N·C
     rows: Sparse  # block(y)·N, flattened, is rows @ equalities @ y
@@ -45,6 +46,15 @@ class Face:
         """The μ with μ·equalities·y = ⟨Z·Qᵀ + Q·Zᵀ, block(y)⟩."""
         return np.asarray(self.rows.T @ (2 * half @ self.coordinates.T).ravel())
 
+    def absorb(self, matrix: Array, multipliers: Array) -> None:
+        """Undo `restrict` and `multipliers`, in place: move this face's μ into the matrix."""
+        squares = self.rows.power(2).sum(axis=0)
+        half = (self.rows @ (multipliers / np.where(squares > 0, squares, 1))).reshape(
+            len(matrix), -1
+        )
+        matrix += np.hstack([half, self.kernel]) @ np.hstack([self.kernel, half]).T / 2
+        multipliers[squares > 0] = 0
+
 
 def find_faces(sdp: SDP) -> list[Face | None]:
     """Each family's face, where it has one block and the equalities spell its kernel out.
@@ -66,7 +76,8 @@ def _face(family: BlockFamily, probes: Array, known: Array) -> Face | None:
     rows = _multiples(prints, known)
     left, sizes, right = np.linalg.svd(kernel, full_matrices=False)
     rank = np.count_nonzero(sizes > _DEPENDENT * sizes[0])
-    return None if rows is None else Face(left[:, :rank], right[:rank].T / sizes[:rank], rows)
+    coordinates = right[:rank].T / sizes[:rank]
+    return None if rows is None else Face(kernel, left[:, :rank], coordinates, rows)
 
 
 def _multiples(prints: Array, known: Array) -> Sparse | None:

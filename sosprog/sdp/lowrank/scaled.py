@@ -135,9 +135,12 @@ class ScaledProgram:
 
     def start(self, iterate: Iterate) -> Start:
         """An iterate of a program with these constraints and any cost, scaled."""
-        dual = np.empty(len(self.multiplicity))
+        dual, multipliers = np.empty(len(self.multiplicity)), iterate.multipliers.copy()
         for stack in self.stacks:
-            stack.pack(iterate.grams[stack.family][stack.blocks], dual)
+            grams = iterate.grams[stack.family][stack.blocks].copy()
+            if stack.face is not None:
+                stack.face.absorb(grams[0], multipliers)
+            stack.pack(grams, dual)
         dual *= self.block_unit / self.cost_unit
         self.repair(dual)
         return Start(iterate.moments / iterate.moments[0], dual)
