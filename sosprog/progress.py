@@ -32,7 +32,7 @@ class Progress:
         self._visible = option is True or (option is None and self._rewritable)
         self._started = time.monotonic()
         self._next_draw = self._started + (0 if option is True else _QUIET_SECONDS)
-        self._text = ""
+        self._text = self._note = ""
         self._width = 0
 
     def __enter__(self) -> Progress:
@@ -44,12 +44,16 @@ class Progress:
 
     def report(self, text: str) -> None:
         """Replace the line's text."""
-        self._text = text
+        self._text, self._note = text, ""
         if self._listener:
             self._listener(text)
         elif self._visible and not self._rewritable:
             print(self._line(), file=sys.stderr, flush=True)
         self.tick()
+
+    def annotate(self, note: str) -> None:
+        """Add to the line, from any thread, until the next report."""
+        self._note = f" ({note})"
 
     def tick(self) -> None:
         """Advance the line's clock."""
@@ -60,7 +64,7 @@ class Progress:
             self._next_draw = time.monotonic() + _REDRAW_SECONDS
 
     def _line(self) -> str:
-        return f"[{time.monotonic() - self._started:.0f} s] {self._text}"
+        return f"[{time.monotonic() - self._started:.0f} s] {self._text}{self._note}"
 
     def wait_for(self, work: Callable[[], T], deadline: float = float("inf")) -> T:
         """Run `work` in a thread, so that the clock, Ctrl-C and the deadline stay live.

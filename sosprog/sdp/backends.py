@@ -1,8 +1,11 @@
 """The solvers by name, their memory needs, and how "auto" chooses among them."""
 
+from __future__ import annotations
+
 import functools
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..limits import fits_in_memory
 from . import clarabel_backend, cvxpy_backend, lowrank, scs_backend
@@ -14,15 +17,25 @@ _SMALL_WORK = 1.5e8
 _SMALL_ENTRIES = 5_000
 # Up to here, about one block of side 75, it takes seconds, and is worth a try where SCS fails.
 _MODERATE_WORK = 2.5e10
+# Up to here, about one block of side 120, the low-rank solver gets about the time that Clarabel
+# would need. It is mostly far quicker, but a degenerate program can hold it up for ever.
+_RELIEF_ENTRIES = 7_500
+_RELIEF_SECONDS = 0.5
+_WORK_PER_SECOND = 4e9
 
 
 @dataclass(frozen=True)
 class Backend:
-    """A solver. `iterates` yields ever better answers, and is left as soon as one passes."""
+    """A solver. `iterates` yields ever better answers, and is left as soon as one passes.
+
+    After `seconds`, or when it stalls, its `relief` takes over.
+    """
 
     name: str
     iterates: Callable[[SDP, Request], Iterator[Iterate]]
     memory: Callable[[Sizes], float]
+    seconds: float = math.inf
+    relief: Backend | None = None
 
 
 def _first_order_memory(sizes: Sizes) -> float:
@@ -39,14 +52,15 @@ CLARABEL = Backend("clarabel", clarabel_backend.iterates, _interior_point_memory
 
 
 def _automatic(sizes: Sizes) -> list[Backend]:
-    work = triangle_powers(sizes, 3)
-    if work <= _SMALL_WORK and entry_count(sizes) <= _SMALL_ENTRIES:
+    work, entries = triangle_powers(sizes, 3), entry_count(sizes)
+    if work <= _SMALL_WORK and entries <= _SMALL_ENTRIES:
         return [CLARABEL, SCS]
-    # Building needs memory too.
-    if lowrank.suits_factors(sizes) or not fits_in_memory(1.2 * SCS.memory(sizes)):
-        first = [LOWRANK, SCS]
-    else:
-        first = [SCS, LOWRANK]
+    suits_factors = lowrank.suits_factors(sizes)
+    if suits_factors and entries <= _RELIEF_ENTRIES and fits_in_memory(CLARABEL.memory(sizes)):
+        seconds = _RELIEF_SECONDS + work / _WORK_PER_SECOND
+        return [replace(LOWRANK, seconds=seconds, relief=CLARABEL), SCS]
+    scs_fits = fits_in_memory(1.2 * SCS.memory(sizes))  # with the program itself
+    first = [LOWRANK, SCS] if suits_factors or not scs_fits else [SCS, LOWRANK]
     return [*first, CLARABEL] if work <= _MODERATE_WORK else first
 
 

@@ -117,11 +117,13 @@ def solve_sdp(
     patience = with_grace(deadline)
     best = Solution()
     try:
-        for backend in backends:
+        for backend in (b for first in backends for b in (first, first.relief) if b):
             earlier, best = best, replace(best, solver=backend.name)
-            request = Request(tolerance, deadline, cancelled.is_set, best.iterate or start)
+            until = min(deadline, time.monotonic() + backend.seconds)
+            warm = best.iterate or start
+            request = Request(tolerance, until, cancelled.is_set, warm, progress.annotate)
             iterates = backend.iterates(sdp, request)
-            while time.monotonic() < deadline:
+            while time.monotonic() < until:
                 found = progress.wait_for(partial(_advance, sdp, iterates, best, request), patience)
                 if found is None:
                     break

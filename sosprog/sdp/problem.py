@@ -196,9 +196,11 @@ class Request:
     """What a back end is asked for. `deadline` is on the `time.monotonic` clock.
 
     `start` is an iterate of a program with the same constraints, for back ends that start warm.
+    `note` shows a few words on the progress line.
     """
 
     tolerance: float
     deadline: float
     cancelled: Callable[[], bool]
     start: Iterate | None = None
+    note: Callable[[str], None] = lambda _: None

@@ -33,37 +33,40 @@ def suits_factors(sizes: Sizes) -> bool:
 class _Schedule:
     """Spaces the checks that serve only progress, and leaves time for a last one."""
 
-    def __init__(self, request: Request) -> None:
-        self._request, self._check_seconds = request, 0.0
-        self._next = time.monotonic() + parameters.QUIET_SECONDS
+    def __init__(self, request: Request, setup_seconds: float) -> None:
+        self._request = request
+        self.checked(setup_seconds)  # the best guess at a check's cost
 
     def is_over(self) -> bool:
-        late = time.monotonic() + self._check_seconds > self._request.deadline
+        late = time.monotonic() + 2 * self._check_seconds > self._request.deadline
         return late or self._request.cancelled()
 
     def is_due(self) -> bool:
         return time.monotonic() > self._next or self.is_over()
 
-    def checked(self, since: float) -> None:
-        self._check_seconds = time.monotonic() - since
-        wait = max(self._check_seconds / parameters.CHECK_SHARE, parameters.QUIET_SECONDS)
+    def checked(self, seconds: float) -> None:
+        self._check_seconds = seconds
+        wait = max(seconds / parameters.CHECK_SHARE, parameters.QUIET_SECONDS)
         self._next = time.monotonic() + wait
 
 
 def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
     """Yield the points that are likely to pass, and now and then one for its bound."""
-    schedule, program = _Schedule(request), ScaledProgram(sdp)
+    began = time.monotonic()
+    program = ScaledProgram(sdp)
+    schedule = _Schedule(request, time.monotonic() - began)
     if program.contradiction is not None:
         yield program.contradiction
         return
     start = None if request.start is None else program.start(request.start)
     wanted, length, next_ray = request.tolerance, 0.0, 0
     for count, (estimate, last) in enumerate(_estimates(program, start, schedule.is_over)):
-        logger.debug("lowrank: round %d, error %.1e", count, estimate.error)
+        request.note(note := f"round {count + 1}, error {estimate.error:.1e}")
+        logger.debug("lowrank: %s", note)
         if estimate.error <= wanted or last or schedule.is_due():
             since = time.monotonic()
             yield program.iterate(estimate.moments, estimate.dual, estimate.multipliers)
-            schedule.checked(since)
+            schedule.checked(time.monotonic() - since)
             wanted = min(wanted, 0.7 * estimate.error)
         if request.cancelled():
             return
