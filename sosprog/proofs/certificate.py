@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..algebra import Constraint, Polynomial, Space, Terms, array, flattened, monomials
+from ..algebra.calculus import evaluate_monomials
 from ..arrays import EPSILON, Array
 from ..system import Chart, ConstraintSet, exactly
 from .semidefinite import is_semidefinite, square_roots
@@ -95,7 +96,7 @@ class Certificate:
                     found.append((weight, weights, self.to_user(array(rows) @ family.basis[block])))
         return found
 
-    def verify(self, tolerance: float = 1e-6) -> bool:
+    def verify(self, tolerance: float = 1e-5) -> bool:
         """Expand the identity again from the system, and check that the Gram matrices are squares.
 
         An exact certificate must leave no remainder. Otherwise the remainder must be nonnegative
@@ -131,6 +132,23 @@ class Certificate:
         from .rounding import rounded
 
         return self if self.is_exact else rounded(self, may_move=not self.is_claimed)
+
+    def sensitivity(self) -> float:
+        """About how much the constraints' terms change if each float in them is off by one part."""
+        reach = abs(self.chart.centre) + self.chart.scale
+
+        def sizes(polynomials: Polynomial) -> Array:
+            terms = polynomials.terms_in(self.space)
+            summands = abs(terms.coefficients.floats()) * evaluate_monomials(terms.rows, reach)
+            return np.bincount(terms.entry, summands, terms.size) * (
+                not terms.coefficients.is_exact
+            )
+
+        terms, signed = self.multipliers.terms, np.append(sizes(self.system.all_inequalities), 0)
+        total = abs(terms.coefficients.floats()) @ sizes(self.system.all_equalities)[terms.entry]
+        for family in self.numerical().squares:
+            total += abs(family.grams).sum(axis=(1, 2)) @ signed[family.factors].sum(axis=1)
+        return float(total)
 
     def numerical(self) -> Certificate:
         """The certificate in floating point."""

@@ -26,6 +26,8 @@ from .squares import MatrixSquares, Squares
 MAX_SIDE = 400
 _RANK_THRESHOLDS = (1e-6, 1e-4, 1e-8, 1e-2)  # of the largest eigenvalue, for a kernel
 _KERNEL_ERRORS = (1e-4, 1e-6, 3e-3)  # allowed in a kernel vector's entries
+_BY_CHANCE = 0.03  # every number lies within 1/q² of some p/q
+_SIMPLE_BOUND = 1e-7  # the relative distance to a fraction that is tried first
 _ROOM = 1e-3  # of the least eigenvalue, spent on rounding
 
 
@@ -35,9 +37,14 @@ def rounded(certificate: Certificate, may_move: bool) -> Certificate:
     if side > MAX_SIDE:
         raise RoundingError(f"A Gram matrix has side {side:,}, past the limit of {MAX_SIDE}.")
     reasons = []
-    for source, faces in _candidates(certificate):
+    bounds: list[Fraction | None] = [Fraction(certificate.bound)]
+    if may_move:
+        simple = _simplest(float(certificate.bound), _SIMPLE_BOUND * min(_size(certificate), 1))
+        bounds = [None] if simple is None else [simple, None]
+    candidates = _candidates(certificate)
+    for (source, faces), bound in ((pair, bound) for pair in candidates for bound in bounds):
         try:
-            found = _round_on(source, faces, certificate, may_move)
+            found = _round_on(source, faces, bound)
         except RoundingError as error:
             reasons.append(str(error))
             continue
@@ -65,16 +72,17 @@ def _candidates(certificate: Certificate) -> Iterator[tuple[Certificate, list[_F
     """Guesses at the kernels, then no kernel, then a certificate with more room."""
     seen = set()
     for threshold, error in itertools.product((*_RANK_THRESHOLDS, 0), _KERNEL_ERRORS):
-        faces = _faces(certificate, threshold, error)
+        if (faces := _faces(certificate, threshold, error)) is None:
+            continue
         mark = tuple((f.family, f.block, *f.change.flat) for f in faces)
         if mark not in seen:
             seen.add(mark)
             yield certificate, faces
     if roomier := certificate.with_room():
-        yield roomier, _faces(roomier, 0, 0)
+        yield roomier, _faces(roomier, 0, 0) or []
 
 
-def _faces(certificate: Certificate, threshold: float, error: float) -> list[_Face]:
+def _faces(certificate: Certificate, threshold: float, error: float) -> list[_Face] | None:
     units = [certificate.weights_of(family).terms.magnitudes for family in certificate.squares]
     sizes = (
         abs(f.grams).max(axis=(1, 2)) * u for f, u in zip(certificate.squares, units, strict=True)
@@ -91,8 +99,10 @@ def _faces(certificate: Certificate, threshold: float, error: float) -> list[_Fa
             free = np.delete(np.arange(len(rows)), pivots)
             change = np.zeros((len(free), len(gram)), dtype=object)
             change[np.arange(len(free)), rows[free]] = 1
-            simplest = np.vectorize(lambda value: -_simplest(value, error), otypes=[object])
-            change[:, rows[pivots]] = simplest(kernel[:, free].T)
+            for (pivot, column), value in np.ndenumerate(kernel[:, free]):
+                if (fraction := _simplest(value, error)) is None:
+                    return None
+                change[column, rows[pivots[pivot]]] = -fraction
             if len(free):
                 faces.append(_Face(at, block, change, gram[np.ix_(rows[free], rows[free])]))
     return faces
@@ -112,16 +122,20 @@ def _echelon(rows: Array) -> tuple[list[int], Array]:
     return pivots, rows
 
 
-def _simplest(value: float, error: float) -> Fraction:
-    """A fraction with a small denominator within `error` of the value, relative to it or to 1."""
+def _simplest(value: float, error: float) -> Fraction | None:
+    """The simple fraction within a relative `error` of the value, unless it is there by chance."""
     exact = Fraction(value)
     nearby = (exact.limit_denominator(4**digits) for digits in itertools.count())
-    return next(f for f in nearby if abs(f - exact) <= error * max(abs(value), 1))
+    found = next(f for f in nearby if abs(f - exact) <= error * max(abs(value), 1))
+    return found if found.denominator**2 * abs(found - exact) <= _BY_CHANCE else None
 
 
-def _round_on(
-    source: Certificate, faces: list[_Face], wanted: Certificate, may_move: bool
-) -> Certificate:
+def _size(certificate: Certificate) -> float:
+    return float(certificate.to_chart(certificate.objective).terms.magnitudes[0])
+
+
+def _round_on(source: Certificate, faces: list[_Face], wanted: Fraction | None) -> Certificate:
+    """Without a `wanted` bound, the identity chooses one next to the source's."""
     least = min((np.linalg.eigvalsh(face.gram)[0] / len(face.gram) for face in faces), default=1e-6)
     if least <= 0:
         raise RoundingError("a Gram matrix is singular")
@@ -140,12 +154,11 @@ def _round_on(
     multipliers = Polynomial(
         source.space, replace(terms, coefficients=values).collected(), (terms.size,)
     )
-    bound = Fraction(wanted.bound)
-    if may_move:
-        bound = (source.sign * math.floor(source.sign * Fraction(source.bound) / grid)) * grid
+    below = source.sign * math.floor(source.sign * Fraction(source.bound) / grid) * grid
+    bound = below if wanted is None else wanted
     matrices = tuple(_matrix_on_grid(part, grid) for part in source.matrix_squares)
     draft = replace(source, bound=bound, squares=tuple(squares), multipliers=multipliers)
-    found = Repair(replace(draft, matrix_squares=matrices)).run(may_move)
+    found = Repair(replace(draft, matrix_squares=matrices)).run(may_move=wanted is None)
     if not all(is_semidefinite(family.grams.astype(float)) for family in found.squares):
         raise RoundingError("a Gram matrix is not semidefinite after rounding")
     return found

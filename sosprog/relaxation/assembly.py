@@ -101,14 +101,11 @@ def assemble(
             columns.insert(len(blocks), find(keys, entries[len(blocks)].keys))
             blocks.append(family)
 
-    shapes = [
-        (f.count, f.side, _kernel(problem, f, w)) for f, w in zip(blocks, weights, strict=True)
-    ]
-    shapes += [(1, block.side, None) for block in matrix_blocks]
+    matrices = (part.matrix(at, len(keys)) for part, at in zip(entries, columns, strict=False))
     families = tuple(
-        BlockFamily(count, side, part.matrix(column, len(keys)), kernel)
-        for (count, side, kernel), part, column in zip(shapes, entries, columns, strict=False)
+        _family(problem, *pair, next(matrices)) for pair in zip(blocks, weights, strict=True)
     )
+    families += tuple(BlockFamily(1, block.side, next(matrices)) for block in matrix_blocks)
     nonzero = np.flatnonzero(products.counts)
     equalities = products.matrix(find(keys, problem.keys(products.rows)), len(keys))[nonzero]
 
@@ -124,10 +121,13 @@ def assemble(
     return Assembly(sdp, keys, moments, *parts, cost_unit=1.0).priced(problem)
 
 
-def _kernel(problem: ReducedProblem, blocks: Blocks, weights: Array) -> Sparse | None:
-    """The blocks' kernel in their weighted basis."""
+def _family(
+    problem: ReducedProblem, blocks: Blocks, weights: Array, entries: Sparse
+) -> BlockFamily:
     kernel = kernel_of(problem, blocks)
-    return None if kernel is None else scipy.sparse.csc_array(kernel / weights[: blocks.side, None])
+    if kernel is not None:
+        kernel = scipy.sparse.csc_array(kernel / weights[: blocks.side, None])
+    return BlockFamily(blocks.count, blocks.side, entries, kernel)
 
 
 def _entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:

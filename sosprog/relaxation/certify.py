@@ -41,6 +41,8 @@ def certificate_of(
         *statement, relaxation.space, relaxation.chart, (), nothing, is_claimed=refutes
     )
     if dual is not None:
+        # The bound was proved from the lower triangles.
+        dual = replace(dual, grams=tuple(np.tril(g) + np.tril(g, -1).mT for g in dual.grams))
         squares, matrices = _squares(relaxation, dual, unit), _matrices(relaxation, dual, unit)
         found = replace(found, squares=tuple(squares), matrix_squares=tuple(matrices))
         found = _with_multipliers(found, _linear(relaxation, dual, unit))

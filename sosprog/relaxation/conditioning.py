@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
 
 from ..algebra import Coefficients, Terms, flattened, monomials
 from ..algebra.calculus import differentiate
-from ..arrays import Array, Sparse
+from ..arrays import EPSILON, Array, Sparse
 from ..system import Chart, Enclosure
 from .statement import Statement
 
 _FAR = 2.0  # an origin this many units from where it should be is moved
+_SIMPLEX = 4  # variables
 _MAX_SHIFT_TERMS = 500_000  # that moving the origin may expand the problem into
 _MAX_FIT_TERMS = 200_000
+_NUDGE = 2.0**-28  # above the relative error of a fitted origin
 _REWEIGHTINGS = 6
 _MAX_ZOOM = 32.0  # per solve: a spread below this is the solver's noise
 _CENTRE_BITS = 8  # below the unit; short centres keep exact arithmetic small
@@ -62,20 +64,23 @@ class Conditioner:
     def first_chart(self, always_centre: bool = False) -> Chart:
         """From the constraints' box where there is one, and from the coefficients elsewhere.
 
-        An origin near enough stays, which keeps sparsity and symmetry, unless `always_centre`.
+        Outside a box an origin near enough stays, to keep sparsity, unless `always_centre`.
         """
         lower, upper = self.enclosure.lower, self.enclosure.upper
         boxed = np.isfinite(upper - lower)
         with np.errstate(invalid="ignore"):
             centre = np.where(boxed & self.movable, (lower + upper) / 2, 0)
             reach = np.where(boxed, np.maximum(upper - centre, centre - lower), 0)
-        open_ended = reach <= 1e-9 * abs(centre) + 1e-30
+        open_ended = reach <= 1e-5 * abs(centre) + 1e-30  # such a box may be a blurred point
         open_ended[0] = False
         occurs = np.bincount(self.polynomials.rows.ravel(), minlength=len(lower)) > 0
         if (open_ended := open_ended & occurs).any():
             centre, reach = self._fitted(centre, reach, open_ended, open_ended & ~boxed)
         if not always_centre:
-            near = abs(centre) <= _FAR * reach
+            # On a large simplex the solutions crowd at the origin, not in the middle of the box.
+            crowded = np.bincount(self.enclosure.budget)[self.enclosure.budget] > _SIMPLEX
+            crowded &= self.enclosure.budget > 0
+            near = (abs(centre) <= _FAR * reach) & (~boxed | crowded)
             reach = np.where(near & boxed, reach + abs(centre), reach)
             centre = np.where(near, 0, centre)
         return self._rounded(centre, np.where(occurs, reach, 1))
@@ -106,7 +111,9 @@ class Conditioner:
         return centre, reach
 
     def _levelled(self, chart: Chart, chosen: Array) -> Array:
-        return np.asarray(chart.scale * 2 ** _levelling(chart.pull(self.polynomials), chosen))
+        terms = _significant(self.polynomials, chart)
+        terms = terms.keep((terms.entry > 0) | (monomials.degrees(terms.rows) > 0))
+        return np.asarray(chart.scale * 2 ** _levelling(terms, chosen))
 
     def _rounded(self, centre: Array, reach: Array) -> Chart:
         limit = _EXPONENT_RANGE // self.degree
@@ -120,6 +127,29 @@ def _shortened(values: Array, error: Array) -> Array:
     """Drop the digits that are noise, so that a whole number comes out whole."""
     grid = 2.0 ** np.ceil(np.log2(error) + 8)
     return np.asarray(np.round(values / grid) * grid)
+
+
+def _significant(written: Terms, chart: Chart) -> Terms:
+    """The terms in the chart, but for those that only rounding has kept from cancelling."""
+    terms = chart.pull(written)
+    if not chart.centre.any():
+        return terms
+    nudged = Chart(chart.centre * (1 + _NUDGE), chart.scale).pull(written)
+    sizes = replace(written, coefficients=Coefficients(abs(written.coefficients.floats())))
+    summands = Chart(abs(chart.centre), chart.scale).pull(sizes)
+    parts = terms, nudged, summands
+    owner, rows = (
+        np.concatenate([t.entry for t in parts]),
+        monomials.concatenate([t.rows for t in parts]),
+    )
+    member, group = monomials.factorize_pairs(owner, rows)
+    places = np.split(group, np.cumsum([len(terms), len(nudged)]))
+    value, near, size = (
+        np.bincount(at, t.coefficients.floats(), len(member))[places[0]]
+        for at, t in zip(places, parts, strict=True)
+    )
+    noise = 0 if written.coefficients.is_exact else 16 * EPSILON * size
+    return terms.keep(abs(value) > 2 * abs(near - value) + noise)
 
 
 def _levelling(terms: Terms, chosen: Array) -> Array:

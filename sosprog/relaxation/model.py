@@ -192,13 +192,6 @@ class MomentRelaxation:
         """The side of the largest block."""
         return max((side for _, side in self.sizes), default=0)
 
-    def monomial(self, moment: int) -> Polynomial:
-        """The monomial of one of the program's unknowns, about the chart's origin."""
-        terms = Terms.of_monomials(self.assembly.moments[[moment]]).trimmed()
-        return Polynomial(
-            self.space, replace(self.chart, scale=self.chart.scale**0).push(terms), ()
-        )
-
     def backends(self, solver: str) -> list[Backend]:
         """The back ends to try in turn."""
         sparsity = self.statement.sparsity

@@ -1,29 +1,34 @@
 """Block semidefinite programs, their solvers, and checks on the answers. No polynomials here."""
 
-from .backends import Backend, choose_backends
-from .checks import DualPoint, check_dual
+from .backends import CLARABEL, Backend, choose_backends
+from .checks import DualPoint, bias, check_dual
 from .cvxpy_backend import CvxpyForm, SolverUnavailableError
 from .driver import Solution, Stop, solve_sdp, with_grace
+from .faces import Face, reduce_faces
 from .presolve import Pruning, prune
 from .problem import SDP, BlockFamily, Iterate, Sizes, entry_count, triangle_size
 from .room import total_trace, with_room
 
 __all__ = [
+    "CLARABEL",
     "SDP",
     "Backend",
     "BlockFamily",
     "CvxpyForm",
     "DualPoint",
+    "Face",
     "Iterate",
     "Pruning",
     "Sizes",
     "Solution",
     "SolverUnavailableError",
     "Stop",
+    "bias",
     "check_dual",
     "choose_backends",
     "entry_count",
     "prune",
+    "reduce_faces",
     "solve_sdp",
     "total_trace",
     "triangle_size",

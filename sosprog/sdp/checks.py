@@ -76,6 +76,15 @@ def infeasibility(sdp: SDP, moments: Array) -> float:
     return worst
 
 
+def bias(sdp: SDP, moments: Array, dual: DualPoint) -> float:
+    """How far the moments' violations, at the dual point's prices, can have lowered their cost."""
+    total = float(abs(dual.multipliers) @ abs(sdp.equalities @ moments))
+    for family, grams in zip(sdp.families, dual.grams, strict=True):
+        values, vectors = np.linalg.eigh(family.matrices(moments))
+        total += float((np.maximum(-values, 0) * (vectors * (grams @ vectors)).sum(axis=1)).sum())
+    return total
+
+
 def least_eigenvalues(matrices: Array) -> Array:
     """The least eigenvalue of each symmetric matrix in a stack."""
     if matrices.shape[1] == 1:

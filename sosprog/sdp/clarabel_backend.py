@@ -36,6 +36,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.chordal_decomposition_enable = False  # moment matrices are dense
+    settings.static_regularization_proportional = 1e-16  # or long chains of blocks stall
     settings.time_limit = max(request.deadline - time.monotonic(), 1e-3)
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = min(
         request.tolerance / 100, _LOOSEST_TOLERANCE

@@ -51,6 +51,10 @@ class Pruning:
         """The smaller program's moments in their original places, with NaN elsewhere."""
         return values if self._moments is None else self._spread(values, np.nan)
 
+    def original_moment(self, moment: int) -> int:
+        """The original number of one of the smaller program's moments."""
+        return moment if self._moments is None else int(self._moments[moment])
+
     def dual(self, point: DualPoint) -> DualPoint:
         """The same dual point for the original program."""
         if self._moments is None:

@@ -14,7 +14,7 @@ from ..relaxation import MomentTable
 
 _MAX_SIDE = 700  # of a moment matrix that is searched for atoms
 _MAX_ATOMS = 128
-_RANK_THRESHOLDS = (1e-4, 1e-7, 1e-2, 1e-10)
+_RANK_THRESHOLDS = (1e-10, 1e-7, 1e-4, 1e-2)
 _SAMPLES = 8
 
 

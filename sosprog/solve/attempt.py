@@ -16,11 +16,14 @@ from ..sdp import (
     SDP,
     Backend,
     DualPoint,
+    Face,
     Pruning,
     Solution,
     Stop,
+    bias,
     entry_count,
     prune,
+    reduce_faces,
     solve_sdp,
     total_trace,
     with_grace,
@@ -32,11 +35,18 @@ from .verdicts import verdict
 
 Enough = Callable[[Result], bool]
 
+_SMALL_ENTRIES = 5_000
+_MAX_BIAS = 30  # times the tolerance
 _MAX_INSPECTED = 200_000  # entries of a bounded program; past this, pruning seldom pays
 _LOSSES = (1e-3, 1e-2, 0.1, 0.5)  # of the tolerance, given up for a proof
 _TRACE_PENALTIES = (0, 1e-2)  # of the tolerance; the second keeps free moments from drifting
 _SIDE_SOLVES = 3.0  # a solve made for a proof gets this many times the main one's seconds
 _SIDE_SECONDS = 2.0  # or these, if more
+
+
+def is_small(relaxation: MomentRelaxation) -> bool:
+    """Whether a solve takes moments, so that it can be repeated for accuracy alone."""
+    return entry_count(relaxation.sizes) <= _SMALL_ENTRIES
 
 
 @dataclass(eq=False)
@@ -48,7 +58,9 @@ class Attempt:
     backends: Sequence[Backend]
     progress: Progress
     enough: Enough | None = None
+    on_face: bool = False  # whether to spend solves on facial reduction
     history: list[Step] = field(default_factory=list)
+    bias: float = 0.0
     started: float = field(default_factory=time.monotonic)
 
     def run(self) -> Result:
@@ -67,6 +79,8 @@ class Attempt:
         solution = self._solve_watched()
         if solution.stop is Stop.SOLVED and self.relaxation.objective is None:
             solution = self._confirmed(solution)
+        elif solution.stop is Stop.SOLVED and self._is_biased(solution):
+            solution = replace(solution, stop=Stop.STALLED)
         elif solution.stop is Stop.SOLVED and not self._bound(solution)[1]:
             solution = replace(solution, dual=self._roomy(solution, _LOSSES) or solution.dual)
         if solution.stop is Stop.INTERRUPTED:
@@ -74,13 +88,16 @@ class Attempt:
         return self._result(solution)
 
     @cached_property
-    def pruning(self) -> Pruning:
+    def pruning(self) -> Pruning | Face:
         """The program that is solved."""
         relaxation, sdp = self.relaxation, self.relaxation.sdp
         wants_moments = self.enough is not None or relaxation.objective is None
         if sdp.is_bounded and (wants_moments or entry_count(relaxation.sizes) > _MAX_INSPECTED):
             return Pruning(sdp, sdp)
-        return prune(sdp)
+        pruning = prune(sdp)
+        if self.on_face and pruning.unmatched is None:
+            return reduce_faces(pruning, partial(self._solve_aside, seconds=_SIDE_SECONDS))
+        return pruning
 
     @property
     def _title(self) -> str:
@@ -124,6 +141,14 @@ class Attempt:
             return replace(solution, stop=Stop.STALLED)
         return solution
 
+    def _is_biased(self, solution: Solution) -> bool:
+        """An ill-posed program turns a tiny violation into a large change of the value."""
+        primal, dual = solution.primal, solution.dual
+        if primal is None or dual is None or not is_small(self.relaxation):
+            return False
+        self.bias = bias(primal.sdp, primal.moments, dual)
+        return self.bias > _MAX_BIAS * self.settings.tolerance * max(abs(primal.objective), 1)
+
     def _is_sound(self, solution: Solution) -> bool:
         if (primal := solution.primal) is None:
             return False
@@ -133,7 +158,7 @@ class Attempt:
     def _roomy(
         self, solution: Solution, losses: Sequence[float], is_later: bool = False
     ) -> DualPoint | None:
-        if solution.primal is None or solution.dual is None:
+        if solution.primal is None or solution.dual is None or isinstance(self.pruning, Face):
             return None
         sdp, unit = self.pruning.sdp, self.relaxation.assembly.cost_unit
         scale = scale_of(self.relaxation, unit * solution.primal.objective) / unit
@@ -146,10 +171,8 @@ class Attempt:
         problem, dual = self.relaxation.problem, solution.dual
         if solution.stop is Stop.REFUTED:
             return math.inf, dual is not None and dual.bound > 0, dual
-        if solution.stop is Stop.UNBOUNDED:
+        if solution.stop is Stop.UNBOUNDED or self.relaxation.objective is None:
             return -math.inf, False, None
-        if self.relaxation.objective is None:
-            return 0.0, True, None
         unit = self.relaxation.assembly.cost_unit if dual else 1.0
         lower = dual.bound * unit if dual else -math.inf
         if solution.stop is not Stop.SOLVED:  # the constraints alone may say more
@@ -171,11 +194,11 @@ class Attempt:
         result = Result(status, message, relaxation.sign * lower, proved, math.nan, relaxation)
         result.solver, result.seconds, result.history = solution.solver, seconds, self.history
         result.tolerance = self.settings.tolerance
-        if lower > -math.inf and (relaxation.objective is not None or dual):
+        if lower > -math.inf:
             result.find_certificate = partial(self._certificate, solution, dual, result.bound)
         if primal := solution.primal:
             result.value = relaxation.sign * relaxation.assembly.cost_unit * primal.objective
-            result.residuals = Residuals(primal.infeasibility, solution.gap)
+            result.residuals = Residuals(primal.infeasibility, solution.gap, self.bias)
             result.moments = relaxation.expectation(self.pruning.moments(primal.moments))
             if self.pruning.is_cut and status is Status.OPTIMAL:
                 result.complete_moments = partial(self._completed, primal.objective)

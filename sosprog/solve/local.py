@@ -66,6 +66,16 @@ class LocalProblem:
         roundings = self.terms.rows.shape[1] + np.log2(len(summands) + 1) + 2
         return float(summands.sum()), float(roundings * EPSILON * abs(summands).sum())
 
+    def along(self, z: Array, direction: Array) -> Array:
+        """The coefficients of polynomial 0 at z + t · direction, from the constant up."""
+        base, slope = self.columns(np.array([z, direction])).T
+        slope[0], count = 0, self.terms.counts[0]
+        powers = np.zeros((count, self.terms.rows.shape[1] + 1))
+        powers[:, 0] = self.terms.coefficients.floats()[:count]
+        for factor in self.terms.rows[:count].T:
+            powers = powers * base[factor, None] + np.roll(powers, 1, axis=1) * slope[factor, None]
+        return np.asarray(powers.sum(axis=0))
+
     def is_feasible(self, z: Array, tolerance: float = FEASIBILITY) -> bool:
         """Whether z satisfies the system, both here and as the user wrote it."""
         values, relaxation = self.values(z)[1:], self.relaxation

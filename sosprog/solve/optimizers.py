@@ -89,12 +89,11 @@ class _Harvest:
         if not math.isfinite(least - bound):
             return []
         scale = scale_of(result.relaxation, bound)
-        error = abs(result.value - result.bound) if result.status is Status.OPTIMAL else 0
+        error = result.error if result.status is Status.OPTIMAL else 0
         if abs(least - bound) > 10 * result.tolerance * scale + 3 * error:
             return []
-        return [
-            z for c, z in self.feasible if c <= least + _TIED * scale + 4 * self.problem.cost(z)[1]
-        ]
+        noise = max(self.problem.cost(z)[1] for _, z in self.feasible)
+        return [z for cost, z in self.feasible if cost <= least + _TIED * scale + 4 * noise]
 
     def search(self, E: PseudoExpectation) -> None:
         """Try the mean, then the atoms of each truncation, then local search from rough points."""
@@ -109,8 +108,8 @@ class _Harvest:
             self.is_whole = True
             return
         for atoms in atom_sets(table, numbers):
-            plausible = list(self._plausible(atoms))
-            if self._polish(plausible) and len(plausible) == len(atoms) > 1:
+            self._polish(self._plausible(atoms))
+            if len(self.optimal) >= len(atoms) > 1:
                 self.is_whole = not self.result.complete_moments
                 return
         relaxation = self.result.relaxation
@@ -130,6 +129,8 @@ class _Harvest:
     def _plausible(self, points: Array) -> Iterator[Array]:
         target = self.result.relaxation.sign * self.result.value / self.problem.units[0]
         for z in points:
+            if any(abs(z - known).max(initial=0) <= _CONCENTRATED for _, known in self.feasible):
+                continue
             values = self.problem.values(z)
             errors = [abs(values[0] - target) / max(abs(target - self.problem.values(0 * z)[0]), 1)]
             errors += [*abs(values[1 : 1 + self.problem.equalities]), *-values[1:]]

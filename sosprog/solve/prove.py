@@ -33,7 +33,7 @@ def proof_from(result: Result) -> Certificate | None:
         return None
     if result.status is Status.INFEASIBLE:
         return result.certificate
-    error = result.tolerance * scale_of(result.relaxation, 0) + abs(result.value - result.bound)
+    error = result.tolerance * scale_of(result.relaxation, 0) + result.error
     if result.bound < -10 * error or (found := result.certificate) is None:
         return None
     if result.bound >= 0 and result.proved:

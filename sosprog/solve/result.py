@@ -45,11 +45,13 @@ class Residuals:
 
     `infeasibility` is the worst equality residual or negative eigenvalue of the moments. `gap`
     is the distance between Ẽ[objective] and the bound, relative to the larger of that value and
-    the objective's largest coefficient.
+    the objective's largest coefficient. `bias` is how far the infeasibility can have moved
+    Ẽ[objective], relative to that coefficient; it is measured for small programs only.
     """
 
     infeasibility: float = math.inf
     gap: float = math.inf
+    bias: float = 0.0
 
 
 class Step(NamedTuple):
@@ -111,6 +113,15 @@ class Result:
     def degree(self) -> int:
         """The degree of the relaxation."""
         return self.relaxation.degree
+
+    @property
+    def error(self) -> float:
+        """An estimate of the distance from `bound` to the relaxation's exact value."""
+        if self.moments is None:
+            return math.inf
+        return (
+            abs(self.value - self.bound) + self.residuals.bias * self.relaxation.assembly.cost_unit
+        )
 
     @cached_property
     def expectation(self) -> PseudoExpectation:
@@ -199,12 +210,14 @@ class Interrupted(KeyboardInterrupt):
         self.partial = partial
 
 
-def scale_of(relaxation: MomentRelaxation, cost: float) -> float:
+def scale_of(relaxation: MomentRelaxation, cost: float, finest: float = 1.0) -> float:
     """The size against which an error in this cost is judged.
 
     That is the cost itself, or its distance from the constant term if less. Near zero it is 1, or
-    the objective's largest coefficient if less.
+    `finest` times the objective's largest coefficient if less.
     """
     terms = relaxation.problem.objective
     constant = terms.coefficients.floats()[monomials.degrees(terms.rows) == 0].sum()
-    return float(max(min(abs(cost), abs(cost - constant)), min(relaxation.assembly.cost_unit, 1)))
+    return float(
+        max(min(abs(cost), abs(cost - constant)), min(finest * relaxation.assembly.cost_unit, 1))
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,15 +14,19 @@ from ..arrays import Array
 from ..limits import TooLargeError, fits_in_memory
 from ..progress import Progress
 from ..relaxation import REMEDY, MomentRelaxation, MomentTable
-from ..sdp import Backend, entry_count
+from ..sdp import CLARABEL, Backend, Face
 from ..system import Chart
 from .atoms import mean_and_spread
-from .attempt import Attempt, Enough
-from .audit import audited, withdrawn
+from .attempt import Attempt, Enough, is_small
+from .audit import is_doubtful, judged, lowest_cost, settled, withdrawn
 from .result import Interrupted, Result, Status, scale_of
 from .settings import Settings
 
-_SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for accuracy alone
+_BIAS_ALLOWANCE = 10  # the estimate of the bias is rough, and mostly too high
+_DELICATE_SIDE = 56  # an interior-point method takes a few seconds here
+_FINEST = 0.01  # of the largest coefficient: the least size that a value is judged against
+_PATIENCE = 2  # further charts get this many times the first solve's seconds
+_PATIENCE_SECONDS = 3.0  # or these, if more
 _MAX_ZOOMS = 5
 _FALLBACK_SECONDS = 0.3  # for the other back ends, on a small problem that has defeated the first
 
@@ -37,7 +42,7 @@ def solve_relaxation(
     search = _Search(relaxation, settings, progress, enough)
     try:
         result = search.run()
-        if result.status is Status.UNBOUNDED or (search.is_small and search.is_stalled):
+        if result.status is Status.UNBOUNDED or (is_small(relaxation) and search.is_stalled):
             result = _unless_refuted(result, settings, progress)
     except KeyboardInterrupt as interrupt:
         if isinstance(interrupt, Interrupted) and not search.results:
@@ -52,7 +57,19 @@ def backends_for(relaxation: MomentRelaxation, solver: str) -> list[Backend]:
     lighter = "" if solver == "auto" else "Try solver='auto'. "
     relaxation.require_memory(relaxation.memory(solver), lighter + REMEDY)
     first, *others = relaxation.backends(solver)
+    if CLARABEL in others and _is_delicate(relaxation):
+        first, others = CLARABEL, [first, *(other for other in others if other is not CLARABEL)]
     return [first, *(other for other in others if fits_in_memory(other.memory(relaxation.sizes)))]
+
+
+def _is_delicate(relaxation: MomentRelaxation) -> bool:
+    """Whether it is small, and too ill-conditioned for a first-order method to be quick."""
+    problem = relaxation.problem
+    is_high = relaxation.degree > 4 and not len(problem.quotient)
+    is_open = not np.isfinite(problem.enclosure.radius[problem.used]).all()
+    return (
+        is_small(relaxation) and relaxation.largest_side <= _DELICATE_SIDE and (is_high or is_open)
+    )
 
 
 @dataclass(eq=False)
@@ -65,42 +82,35 @@ class _Search:
     enough: Enough | None
     results: list[Result] = field(default_factory=list)
     witness: Array | None = None  # a point that disproved the latest attempt's claim
+    lowest: float = math.inf  # the least cost of any point found
     was_enough: bool = False
 
     def run(self) -> Result:
         """Rescale, and then change the solver, until the best result is settled."""
         backends = backends_for(self.first, self.settings.solver)
-        leading = backends[:1] if self.is_small else backends
-        self._try(self.first, leading, self.settings)
+        # Where a solve is quick, another chart is a better bet than a slower solver.
+        is_quick = is_small(self.first) and backends[0] is CLARABEL
+        others = backends[1:] if is_quick else []
+        self._try_with_face(self.first, backends[:1] if is_quick else backends)
+        patience = (
+            max(_PATIENCE * self.results[0].seconds, _PATIENCE_SECONDS) + self.settings.elapsed
+        )
+        if self.is_stalled and self.first.sdp.is_bounded:  # its box has given it a good chart
+            self._fall_back(others)
+            others = []
         for chart, is_zoomed in self._charts() if self._may_improve else ():
             if not any(chart.same_as(result.relaxation.chart) for result in self.results):
-                try:
-                    moved = self.first.of(self.first.statement, chart)
-                    self._try(
-                        moved,
-                        backends_for(moved, self.settings.solver)[:1],
-                        self.settings,
-                        is_zoomed,
-                    )
-                except TooLargeError:
-                    break
-            if not self._may_improve:
+                self._try_chart(chart, is_zoomed)
+            if not self._may_improve or self.settings.elapsed > patience:
                 break
-        if self.is_stalled and (others := backends[len(leading) :]):
-            limit = 2 * self.settings.elapsed + _FALLBACK_SECONDS
-            capped = min(limit, self.settings.deadline - self.settings.started)
-            self._try(self.first, others, replace(self.settings, time_limit=capped))
-        return self.best
+        if self.is_stalled:
+            self._fall_back(others)
+        return settled(self.best)
 
     @property
     def best(self) -> Result:
         """The most informative result; among equals, the most accurate."""
         return min(self.results, key=self._rank)
-
-    @property
-    def is_small(self) -> bool:
-        """Whether another solve costs next to nothing."""
-        return entry_count(self.first.sizes) <= _SMALL_ENTRIES
 
     @property
     def is_stalled(self) -> bool:
@@ -111,16 +121,44 @@ class _Search:
     @property
     def _may_improve(self) -> bool:
         best = self.best
-        if best.status is Status.OPTIMAL and self.is_small and self.settings.seconds_left > 0:
-            return _error(best) > best.tolerance * scale_of(best.relaxation, _cost(best))
+        if (
+            best.status is Status.OPTIMAL
+            and is_small(self.first)
+            and self.settings.seconds_left > 0
+        ):
+            allowed = best.tolerance * scale_of(
+                best.relaxation, best.relaxation.sign * best.value, _FINEST
+            )
+            return abs(best.value - best.bound) > allowed or best.error > _BIAS_ALLOWANCE * allowed
         return self.is_stalled
 
     def _rank(self, result: Result) -> tuple[int, float]:
         if result.status is Status.UNDECIDED:
             return 3, -result.relaxation.sign * result.bound
         if result.status is Status.OPTIMAL:
-            return 2, _error(result)
+            return 2, result.error
         return (0 if result.status is Status.INFEASIBLE else 1), 0
+
+    def _fall_back(self, backends: Sequence[Backend]) -> None:
+        if backends:
+            limit = self.settings.elapsed + max(self.results[0].seconds, _FALLBACK_SECONDS)
+            capped = min(limit, self.settings.deadline - self.settings.started)
+            self._try(self.first, backends, replace(self.settings, time_limit=capped))
+
+    def _try_chart(self, chart: Chart, is_zoomed: bool) -> None:
+        with contextlib.suppress(TooLargeError):
+            moved = self.first.of(self.first.statement, chart)
+            backends = backends_for(moved, self.settings.solver)[:1]
+            if is_zoomed:
+                self._try(moved, backends, self.settings, is_zoomed)
+            else:
+                self._try_with_face(moved, backends)
+
+    def _try_with_face(self, relaxation: MomentRelaxation, backends: Sequence[Backend]) -> None:
+        self._try(relaxation, backends, self.settings)
+        is_unsure = self.is_stalled or is_doubtful(self.results[-1])
+        if is_small(relaxation) and is_unsure and relaxation.objective is not None:
+            self._try(relaxation, backends, self.settings, on_face=True)
 
     def _try(
         self,
@@ -128,13 +166,23 @@ class _Search:
         backends: Sequence[Backend],
         settings: Settings,
         is_zoomed: bool = False,
+        on_face: bool = False,
     ) -> None:
         def enough(result: Result) -> bool:
             self.was_enough = self.enough is not None and self.enough(result)
             return self.was_enough
 
-        attempt = Attempt(relaxation, settings, backends, self.progress, self.enough and enough)
-        result, self.witness = audited(attempt.run())
+        attempt = Attempt(
+            relaxation, settings, backends, self.progress, self.enough and enough, on_face
+        )
+        if on_face and not isinstance(attempt.pruning, Face):
+            return
+        result, self.witness = attempt.run(), None
+        if is_doubtful(result):
+            cost, point = lowest_cost(result)
+            self.lowest = min(self.lowest, cost)
+            result = judged(result, self.lowest)
+            self.witness = point if result.status is Status.UNDECIDED else None
         if is_zoomed and not self._survives_zoom(result):
             result = withdrawn(result, "The answer changes with the scale of the variables.")
         self.results.append(result)
@@ -143,36 +191,32 @@ class _Search:
         """A far enough zoom makes any term small, so a tolerance there shows little."""
         if result.status is Status.OPTIMAL:
             size = max(abs(result.value), self.first.assembly.cost_unit)
-            return _error(result) <= result.tolerance * size
+            return result.error <= result.tolerance * size
         return result.proved or result.status is Status.UNDECIDED or not result.solver
 
     def _charts(self) -> Iterator[tuple[Chart, bool]]:
         """Charts worth trying, each with whether it came from a solution rather than the data."""
         conditioner = self.first.conditioner
         centred = conditioner.first_chart(always_centre=True)
-        if self.is_small and self.is_stalled:
+        if is_small(self.first) and (self.is_stalled or is_doubtful(self.best)):
             yield centred, False
-        for _ in range(0 if self.first.objective is None else _MAX_ZOOMS if self.is_small else 1):
+        for zooms in range(
+            0 if self.first.objective is None else _MAX_ZOOMS if is_small(self.first) else 1
+        ):
             latest = self.results[-1]
             table = latest.moments and latest.moments.functional
             if self.witness is not None:
                 mean, spread = self.witness / 2, np.maximum(abs(self.witness) / 2, 1)
-            elif isinstance(table, MomentTable):
+            elif isinstance(table, MomentTable) and not (
+                zooms and latest.residuals.infeasibility > 1
+            ):
                 mean, spread = mean_and_spread(table, np.arange(self.first.space.size + 1))
             else:
                 break
             yield conditioner.chart_around(latest.relaxation.chart, mean, spread), True
-        if self.is_small:
+        if is_small(self.first):
             yield centred, False
             yield Chart.identity(self.first.space.size), True
-
-
-def _cost(result: Result) -> float:
-    return result.relaxation.sign * result.value
-
-
-def _error(result: Result) -> float:
-    return abs(result.value - result.bound)
 
 
 def _unless_refuted(result: Result, settings: Settings, progress: Progress) -> Result:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from .local import LocalProblem
 _SCALES = (1, 0.1, 4, 30, 300, 1e4, 1e6)  # of the chart's unit
 _MAX_DENSE = 60  # variables and constraints, for sequential quadratic programming
 _STEPS = 100
+_LINES = 40
+_VALLEYS = 6
 _PENALTY = 1e4
 _STRICT = 1e-13  # the violation allowed to a point that is to disprove a bound
 
@@ -23,14 +25,21 @@ def lowest_point(
 ) -> tuple[float, Array | None]:
     """The least cost that is surely attained, searching from `starts` and then at many scales."""
     best: tuple[float, Array | None] = np.inf, None
-    with np.errstate(all="ignore"):
-        for start in _starts(starts, len(problem.numbers)):
-            z = problem.projected(descended(problem, start))
+
+    def try_all(guesses: Iterable[Array]) -> None:
+        nonlocal best
+        for guess in guesses:
+            z = problem.projected(descended(problem, guess))
             cost = sum(problem.cost(z))
             if cost < best[0] and problem.is_feasible(z, _STRICT):
                 best = cost, z
             if time.monotonic() > deadline:
-                break
+                return
+
+    with np.errstate(all="ignore"):
+        try_all(_starts(starts, len(problem.numbers)))
+        if best[1] is not None:
+            try_all(_valleys(problem, best[1]))
     return best
 
 
@@ -79,6 +88,20 @@ def descended(problem: LocalProblem, start: Array) -> Array:
             options={"maxiter": _STEPS},
         )
     return np.asarray(scale * found.x)
+
+
+def _valleys(problem: LocalProblem, z: Array) -> list[Array]:
+    """The lowest other minima on some lines through z. Roots find them at any distance."""
+    generator = np.random.default_rng(0)
+    axes = [np.eye(1, len(z), at)[0] for at in generator.permutation(len(z))[: _LINES // 2]]
+    found = []
+    for direction in [*axes, *generator.standard_normal((_LINES // 2 * (len(z) > 1), len(z)))]:
+        line = np.polynomial.Polynomial(problem.along(z, direction)).trim()
+        if np.isfinite(line.coef).all():
+            steps = np.unique(line.deriv().roots().real)
+            steps = steps[(line.deriv(2)(steps) > 0) & (abs(steps) > 1e-3)]
+            found += [(line(step), z + step * direction) for step in steps]
+    return [point for _, point in sorted(found, key=lambda pair: pair[0])[:_VALLEYS]]
 
 
 def _starts(given: Array, size: int) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """The status and message for each way that a solve can end."""
 
+from ..algebra import Polynomial, Terms
 from ..relaxation import MomentRelaxation
 from ..sdp import Stop
 from .result import Status
@@ -42,4 +43,9 @@ def verdict(relaxation: MomentRelaxation, stop: Stop, unmatched: int | None) -> 
 
 
 def _leading_term(relaxation: MomentRelaxation, moment: int) -> str:
-    return f": no sum of squares can match the objective's term in {relaxation.monomial(moment)}"
+    monomial = Terms.of_monomials(relaxation.assembly.moments[[moment]]).trimmed()
+    term = f"the objective's term in {Polynomial(relaxation.space, monomial, ())}"
+    return (
+        f": no sum of squares can match {term}"
+        + ", once centred" * relaxation.chart.centre.any().item()
+    )
