@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -19,6 +20,27 @@ class RoundingError(ArithmeticError):
     """A certificate could not be made exact. That does not show its claim to be false."""
 
 
+@dataclass(frozen=True)
+class _Block:
+    """What a Gram matrix multiplies: `weights`, a flat square matrix, ⊗ basis · basisᵀ."""
+
+    basis: list[Sum]
+    weights: list[Sum]
+
+    @staticmethod
+    def of(draft: Certificate, basis: Polynomial, weights: Polynomial) -> _Block:
+        return _Block(as_sums(basis.terms_in(draft.space)), as_sums(weights.terms_in(draft.space)))
+
+    @property
+    def side(self) -> int:
+        return len(self.basis) * math.isqrt(len(self.weights))
+
+    def entry(self, i: int, j: int) -> Sum:
+        (row, left), (column, right) = divmod(i, len(self.basis)), divmod(j, len(self.basis))
+        weight = self.weights[row * math.isqrt(len(self.weights)) + column]
+        return product(product(self.basis[left], self.basis[right]), weight)
+
+
 class Repair:
     """Changes a draft's Gram entries and multipliers until its remainder is exactly zero.
 
@@ -28,16 +50,19 @@ class Repair:
 
     def __init__(self, draft: Certificate) -> None:
         self.draft = draft
-        self.bases = [as_sums(family.basis.terms_in(draft.space)) for family in draft.squares]
-        self.weights = [
-            as_sums(draft.weights_of(f).terms_in(draft.space))[0] for f in draft.squares
-        ]
+        self.blocks = [_Block.of(draft, f.basis, draft.weights_of(f)) for f in draft.squares]
+        for part in draft.matrix_squares:
+            matrix = draft.to_chart(draft.system.matrices[part.matrix].polynomial)
+            self.blocks.append(_Block.of(draft, part.basis, matrix))
         self.equalities = as_sums(draft.to_chart(draft.system.all_equalities).terms)
         self.divisors = {leading(h): at for at, h in enumerate(self.equalities) if h}
         self.degrees = {len(monomial) for monomial in self.divisors}
         self.entries: dict[Monomial, Hashable] = {}
-        for block in sorted(range(len(self.bases)), key=lambda at: len(self.weights[at])):
-            leads, factor = [leading(b) for b in self.bases[block]], leading(self.weights[block])
+        for block in sorted(
+            range(len(draft.squares)), key=lambda at: len(self.blocks[at].weights[0])
+        ):
+            leads = [leading(b) for b in self.blocks[block].basis]
+            factor = leading(self.blocks[block].weights[0])
             for i, j in itertools.combinations_with_replacement(range(len(leads)), 2):
                 self.entries.setdefault(tuple(sorted(leads[i] + leads[j] + factor)), (block, i, j))
 
@@ -78,16 +103,14 @@ class Repair:
         terms = self.draft.multipliers.terms_in(self.draft.space)
         for equality, multiplier in enumerate(as_sums(terms)):
             yield from ((equality, monomial) for monomial in multiplier)
-        for block, basis in enumerate(self.bases):
-            pairs = itertools.combinations_with_replacement(range(len(basis)), 2)
+        for block, found in enumerate(self.blocks):
+            pairs = itertools.combinations_with_replacement(range(found.side), 2)
             yield from ((block, i, j) for i, j in pairs)
 
     def _polynomial(self, label: Hashable) -> Sum:
         match label:
             case (int(block), int(i), int(j)):
-                return product(
-                    product(self.bases[block][i], self.bases[block][j]), self.weights[block]
-                )
+                return self.blocks[block].entry(i, j)
             case (int(equality), monomial):
                 return product(self.equalities[equality], {monomial: 1})
         raise AssertionError(label)
@@ -95,6 +118,7 @@ class Repair:
     def _changed(self, amounts: Sum, bound: Fraction) -> Certificate:
         draft = self.draft
         grams = [family.grams.copy() for family in draft.squares]
+        grams += [part.gram[None].copy() for part in draft.matrix_squares]
         added = [(label, amount) for label, amount in amounts.items() if len(label) == 2]
         for label, amount in amounts.items():
             if len(label) == 3:
@@ -110,5 +134,7 @@ class Repair:
             Coefficients.of(np.array([from_flint(amount) for _, amount in added], dtype=object)),
         )
         change = Polynomial(draft.space, terms.collected(), (terms.size,))
-        squares = tuple(replace(f, grams=g) for f, g in zip(draft.squares, grams, strict=True))
+        squares = tuple(replace(f, grams=g) for f, g in zip(draft.squares, grams, strict=False))
+        matrices = zip(draft.matrix_squares, grams[len(squares) :], strict=True)
+        draft = replace(draft, matrix_squares=tuple(replace(m, gram=g[0]) for m, g in matrices))
         return replace(draft, bound=bound, squares=squares, multipliers=draft.multipliers + change)

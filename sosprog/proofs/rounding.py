@@ -20,7 +20,7 @@ from ..arrays import Array
 from ..system import exactly
 from .certificate import Certificate
 from .repair import Repair, RoundingError
-from .semidefinite import is_semidefinite, square_roots
+from .semidefinite import is_semidefinite
 from .squares import MatrixSquares, Squares
 
 MAX_SIDE = 400
@@ -165,12 +165,8 @@ def _round_on(source: Certificate, faces: list[_Face], wanted: Fraction | None) 
 
 
 def _matrix_on_grid(part: MatrixSquares, grid: Fraction) -> MatrixSquares:
-    """Round a factor, so that the Gram matrix stays semidefinite."""
-    weights, rows = square_roots(part.gram)
-    factor = _on_grid(np.sqrt(weights)[:, None] * rows, grid)
-    return replace(
-        part, basis=replace(part.basis, terms=exactly(part.basis.terms)), gram=factor.T @ factor
-    )
+    basis = replace(part.basis, terms=exactly(part.basis.terms))
+    return replace(part, basis=basis, gram=_on_grid((part.gram + part.gram.T) / 2, grid))
 
 
 def _on_grid(values: Array, grid: Fraction) -> Array:

@@ -32,7 +32,7 @@ def certificate_of(
     refutes = math.isinf(bound)
     if dual is not None and refutes:
         objective, sign, bound = array(0), 1, 1.0
-        unit = 1 / (dual.bound if dual.bound > 0 else dual.value)
+        unit = 1 / (dual.bound if dual.bound > 0 else 0.999 * dual.value)
     elif dual is not None and len(relaxation.problem.squared):
         objective = objective + sign * _tangent(relaxation, dual, unit)
     nothing = array(np.zeros(system.all_equalities.size, dtype=int))

@@ -13,7 +13,7 @@ from ..arrays import EPSILON, Array, Sparse
 from ..system import Chart, Enclosure
 from .statement import Statement
 
-_FAR = 2.0  # an origin this many units from where it should be is moved
+_FAR = 1.0  # an origin this many units from where it should be is moved
 _SIMPLEX = 4  # variables
 _MAX_SHIFT_TERMS = 500_000  # that moving the origin may expand the problem into
 _MAX_FIT_TERMS = 200_000

@@ -77,7 +77,9 @@ class Attempt:
         if self.pruning.unmatched is not None:
             return self._result(Solution(Stop.UNBOUNDED))
         solution = self._solve_watched()
-        if solution.stop is Stop.SOLVED and self.relaxation.objective is None:
+        if self.relaxation.objective is None and solution.dual and solution.dual.bound > 0:
+            solution = Solution(Stop.REFUTED, solution.solver, dual=solution.dual)
+        elif solution.stop is Stop.SOLVED and self.relaxation.objective is None:
             solution = self._confirmed(solution)
         elif solution.stop is Stop.SOLVED and self._is_biased(solution):
             solution = replace(solution, stop=Stop.STALLED)

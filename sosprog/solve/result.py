@@ -210,14 +210,13 @@ class Interrupted(KeyboardInterrupt):
         self.partial = partial
 
 
-def scale_of(relaxation: MomentRelaxation, cost: float, finest: float = 1.0) -> float:
+def scale_of(relaxation: MomentRelaxation, cost: float, floor: float | None = None) -> float:
     """The size against which an error in this cost is judged.
 
-    That is the cost itself, or its distance from the constant term if less. Near zero it is 1, or
-    `finest` times the objective's largest coefficient if less.
+    That is the cost itself, or its distance from the constant term if less. Near zero it is
+    `floor`: by default 1, or the objective's largest coefficient if less.
     """
     terms = relaxation.problem.objective
     constant = terms.coefficients.floats()[monomials.degrees(terms.rows) == 0].sum()
-    return float(
-        max(min(abs(cost), abs(cost - constant)), min(finest * relaxation.assembly.cost_unit, 1))
-    )
+    floor = min(relaxation.assembly.cost_unit, 1) if floor is None else floor
+    return float(max(min(abs(cost), abs(cost - constant)), floor))

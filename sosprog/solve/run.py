@@ -22,9 +22,9 @@ from .audit import is_doubtful, judged, lowest_cost, settled, withdrawn
 from .result import Interrupted, Result, Status, scale_of
 from .settings import Settings
 
-_BIAS_ALLOWANCE = 10  # the estimate of the bias is rough, and mostly too high
+_ALLOWANCE = 5  # times the tolerance: the estimate of the bias is rough, and mostly too high
 _DELICATE_SIDE = 56  # an interior-point method takes a few seconds here
-_FINEST = 0.01  # of the largest coefficient: the least size that a value is judged against
+_FINEST = 1e-3  # of the largest coefficient: the least size that a value is judged against
 _PATIENCE = 2  # further charts get this many times the first solve's seconds
 _PATIENCE_SECONDS = 3.0  # or these, if more
 _MAX_ZOOMS = 5
@@ -92,16 +92,14 @@ class _Search:
         is_quick = is_small(self.first) and backends[0] is CLARABEL
         others = backends[1:] if is_quick else []
         self._try_with_face(self.first, backends[:1] if is_quick else backends)
-        patience = (
-            max(_PATIENCE * self.results[0].seconds, _PATIENCE_SECONDS) + self.settings.elapsed
-        )
+        began = self.settings.elapsed
         if self.is_stalled and self.first.sdp.is_bounded:  # its box has given it a good chart
             self._fall_back(others)
             others = []
         for chart, is_zoomed in self._charts() if self._may_improve else ():
             if not any(chart.same_as(result.relaxation.chart) for result in self.results):
                 self._try_chart(chart, is_zoomed)
-            if not self._may_improve or self.settings.elapsed > patience:
+            if not self._may_improve or self.settings.elapsed > began + self._patience:
                 break
         if self.is_stalled:
             self._fall_back(others)
@@ -119,6 +117,10 @@ class _Search:
         return undecided and not self.was_enough and self.settings.seconds_left > 0
 
     @property
+    def _patience(self) -> float:
+        return max(_PATIENCE * self.results[0].seconds, _PATIENCE_SECONDS)
+
+    @property
     def _may_improve(self) -> bool:
         best = self.best
         if (
@@ -126,10 +128,11 @@ class _Search:
             and is_small(self.first)
             and self.settings.seconds_left > 0
         ):
-            allowed = best.tolerance * scale_of(
-                best.relaxation, best.relaxation.sign * best.value, _FINEST
-            )
-            return abs(best.value - best.bound) > allowed or best.error > _BIAS_ALLOWANCE * allowed
+            floor = min(_FINEST * best.relaxation.assembly.cost_unit, 1)
+            allowed = best.tolerance * scale_of(self.first, self.first.sign * best.value, floor)
+            if self.first.sdp.is_bounded:
+                return best.error > _ALLOWANCE * allowed
+            return abs(best.value - best.bound) > allowed or best.error > _ALLOWANCE * allowed
         return self.is_stalled
 
     def _rank(self, result: Result) -> tuple[int, float]:
@@ -141,16 +144,17 @@ class _Search:
 
     def _fall_back(self, backends: Sequence[Backend]) -> None:
         if backends:
-            limit = self.settings.elapsed + max(self.results[0].seconds, _FALLBACK_SECONDS)
-            capped = min(limit, self.settings.deadline - self.settings.started)
-            self._try(self.first, backends, replace(self.settings, time_limit=capped))
+            settings = self.settings.within(max(self.results[0].seconds, _FALLBACK_SECONDS))
+            if self.first.objective is None:  # the first solver saw a violation, however small
+                settings = replace(settings, tolerance=settings.tolerance / 1000)
+            self._try(self.first, backends, settings)
 
     def _try_chart(self, chart: Chart, is_zoomed: bool) -> None:
         with contextlib.suppress(TooLargeError):
             moved = self.first.of(self.first.statement, chart)
             backends = backends_for(moved, self.settings.solver)[:1]
             if is_zoomed:
-                self._try(moved, backends, self.settings, is_zoomed)
+                self._try(moved, backends, self.settings.within(self._patience), is_zoomed)
             else:
                 self._try_with_face(moved, backends)
 
@@ -198,14 +202,14 @@ class _Search:
         """Charts worth trying, each with whether it came from a solution rather than the data."""
         conditioner = self.first.conditioner
         centred = conditioner.first_chart(always_centre=True)
-        if is_small(self.first) and (self.is_stalled or is_doubtful(self.best)):
+        if is_small(self.first) and self.is_stalled:
             yield centred, False
         for zooms in range(
             0 if self.first.objective is None else _MAX_ZOOMS if is_small(self.first) else 1
         ):
-            latest = self.results[-1]
+            latest = self.best if self.best.status is Status.OPTIMAL else self.results[-1]
             table = latest.moments and latest.moments.functional
-            if self.witness is not None:
+            if self.witness is not None and latest is self.results[-1]:
                 mean, spread = self.witness / 2, np.maximum(abs(self.witness) / 2, 1)
             elif isinstance(table, MomentTable) and not (
                 zooms and latest.residuals.infeasibility > 1

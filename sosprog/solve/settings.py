@@ -3,7 +3,8 @@
 import math
 import numbers
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ..sdp import choose_backends
 
@@ -26,6 +27,10 @@ class Settings:
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, numbers.Real) and limit >= 0):
             raise ValueError(f"time_limit must be a number of seconds or None, not {limit!r}.")
+
+    def within(self, seconds: float) -> Self:
+        """The same settings, ending at most this many seconds from now."""
+        return replace(self, time_limit=self.elapsed + max(min(seconds, self.seconds_left), 0))
 
     @property
     def deadline(self) -> float:
