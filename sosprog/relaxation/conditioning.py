@@ -75,7 +75,7 @@ class Conditioner:
         open_ended[0] = False
         occurs = np.bincount(self.polynomials.rows.ravel(), minlength=len(lower)) > 0
         if (open_ended := open_ended & occurs).any():
-            centre, reach = self._fitted(centre, reach, open_ended, open_ended & ~boxed)
+            centre, reach = self._fitted(centre, reach, open_ended)
         if not always_centre:
             # On a large simplex the solutions crowd at the origin, not in the middle of the box.
             crowded = np.bincount(self.enclosure.budget)[self.enclosure.budget] > _SIMPLEX
@@ -95,13 +95,11 @@ class Conditioner:
         reach = np.where(held & (self.enclosure.radius <= 2), chart.scale, reach)
         return self._rounded(chart.centre + chart.scale * mean * self.movable, reach)
 
-    def _fitted(
-        self, centre: Array, reach: Array, unscaled: Array, uncentred: Array
-    ) -> tuple[Array, Array]:
+    def _fitted(self, centre: Array, reach: Array, unscaled: Array) -> tuple[Array, Array]:
         """Units that level the coefficients, about the origin that best cancels lower terms."""
         reach = np.where(unscaled, 1, reach)
         reach = self._levelled(self._rounded(centre, reach), unscaled)
-        if (uncentred := uncentred & self.movable).any():
+        if (uncentred := unscaled & self.movable).any():
             chart = self._rounded(centre, reach)
             centre = chart.centre + chart.scale * _best_shift(
                 chart.pull(self.polynomials), uncentred

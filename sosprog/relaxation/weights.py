@@ -7,6 +7,8 @@ from ..arrays import Array
 from .bases import Blocks
 from .reduced import ReducedProblem
 
+_LOOSE = 4  # a box this much wider than the chart's unit says nothing of the solutions' size
+
 
 def basis_weights(problem: ReducedProblem, blocks: Blocks) -> Array:
     """A factor for each basis polynomial.
@@ -24,5 +26,6 @@ def basis_weights(problem: ReducedProblem, blocks: Blocks) -> Array:
     traces = enclosure.suprema(problem.quotient.reduce(squares).collected())
     if blocks.inequality is not None and blocks.complete_degree is not None:
         traces = traces / blocks.count
-    known = np.isfinite(traces) & (traces > 0)
+    loose = np.bincount(group, (enclosure.radius[leading] > _LOOSE).any(axis=1)) > 0
+    known = np.isfinite(traces) & (traces > 0) & ~loose
     return np.asarray(np.sqrt(ways / np.where(known, traces, 1)[group]) / blocks.basis.magnitudes)

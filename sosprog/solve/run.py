@@ -207,9 +207,11 @@ class _Search:
         for zooms in range(
             0 if self.first.objective is None else _MAX_ZOOMS if is_small(self.first) else 1
         ):
-            latest = self.best if self.best.status is Status.OPTIMAL else self.results[-1]
+            latest = self.results[-1]
+            if self.witness is None:
+                latest = min(self.results[::-1], key=lambda result: result.error)
             table = latest.moments and latest.moments.functional
-            if self.witness is not None and latest is self.results[-1]:
+            if self.witness is not None:
                 mean, spread = self.witness / 2, np.maximum(abs(self.witness) / 2, 1)
             elif isinstance(table, MomentTable) and not (
                 zooms and latest.residuals.infeasibility > 1
