@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..algebra import Polynomial, einsum
 from ..arrays import Array
 
@@ -22,7 +24,9 @@ class Squares:
 
     def forms(self) -> Polynomial:
         """Each block's sum of squares, without its factor."""
-        return einsum("nij,ni,nj->n", self.grams, self.basis, self.basis)
+        i, j = np.tril_indices(self.basis.shape[1])
+        weights = self.grams[:, i, j] + self.grams[:, j, i] * (i != j)
+        return einsum("nk,nk->n", self.basis[:, i] * self.basis[:, j], weights)
 
 
 @dataclass(frozen=True, eq=False)

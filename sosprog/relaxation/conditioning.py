@@ -105,7 +105,8 @@ class Conditioner:
                 chart.pull(self.polynomials), uncentred
             )
             centre = np.where(uncentred, _shortened(centre, 1e-12 * (abs(centre) + reach)), centre)
-            reach = self._levelled(Chart(centre, chart.scale), unscaled)
+            if (abs(centre - chart.centre) > chart.scale / 8).any():
+                reach = self._levelled(Chart(centre, chart.scale), unscaled)
         return centre, reach
 
     def _levelled(self, chart: Chart, chosen: Array) -> Array:

@@ -35,6 +35,11 @@ def verdict(relaxation: MomentRelaxation, stop: Stop, unmatched: int | None) -> 
             return Status.INFEASIBLE, f"{fact}: degree {degree} refutes it."
         case Stop.UNBOUNDED:
             term = "" if unmatched is None else _leading_term(relaxation, unmatched)
+            if not relaxation.is_standard:
+                return Status.UNBOUNDED, (
+                    f"No bound has a certificate on these blocks{term}. Try larger blocks, or the "
+                    "standard relaxation."
+                )
             return Status.UNBOUNDED, (
                 f"No bound has a certificate of degree {degree}{term}. Try a higher degree, or add "
                 "a constraint that bounds the variables, such as x @ x <= R."
