@@ -61,7 +61,7 @@ class MomentMatrix(NamedTuple):
         return int((sizes > tolerance * sizes.max(initial=0)).sum())
 
     def _repr_html_(self) -> str:
-        return self.table().to_html(max_rows=20, max_cols=20, float_format="{:.4g}".format)
+        return self.table().to_html(max_rows=16, max_cols=16, float_format="{:.4g}".format)
 
     def __repr__(self) -> str:
         head = f"MomentMatrix of side {self.basis.size:,}\n"

@@ -14,6 +14,7 @@ from ..system import Chart, Enclosure
 from .statement import Statement
 
 _FAR = 1.0  # an origin this many units from where it should be is moved
+_FAR_IN_BUDGET = 8.0
 _SIMPLEX = 4  # variables
 _MAX_SHIFT_TERMS = 500_000  # that moving the origin may expand the problem into
 _MAX_FIT_TERMS = 200_000
@@ -77,10 +78,10 @@ class Conditioner:
         if (open_ended := open_ended & occurs).any():
             centre, reach = self._fitted(centre, reach, open_ended)
         if not always_centre:
-            # On a large simplex the solutions crowd at the origin, not in the middle of the box.
-            crowded = np.bincount(self.enclosure.budget)[self.enclosure.budget] > _SIMPLEX
-            crowded &= self.enclosure.budget > 0
-            near = (abs(centre) <= _FAR * reach) & (~boxed | crowded)
+            # A ball or a large simplex bounds the moments best about its own origin.
+            budget, power = self.enclosure.budget, self.enclosure.power
+            anchored = (power == 2) | (power == 1) & (np.bincount(budget)[budget] > _SIMPLEX)
+            near = abs(centre) <= reach * np.select([anchored, boxed], [_FAR_IN_BUDGET, 0], _FAR)
             reach = np.where(near & boxed, reach + abs(centre), reach)
             centre = np.where(near, 0, centre)
         return self._rounded(centre, np.where(occurs, reach, 1))

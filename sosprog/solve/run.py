@@ -24,7 +24,8 @@ from .settings import Settings
 
 _ALLOWANCE = 5  # times the tolerance: the estimate of the bias is rough, and mostly too high
 _DELICATE_SIDE = 56  # an interior-point method takes a few seconds here
-_FINEST = 1e-3  # of the largest coefficient: the least size that a value is judged against
+_FINEST = 0.01  # of the largest coefficient: the size that a value near zero is judged against
+_SIGNIFICANT = 100  # times its error: a larger value is not near zero
 _PATIENCE = 2  # further charts get this many times the first solve's seconds
 _PATIENCE_SECONDS = 3.0  # or these, if more
 _MAX_ZOOMS = 5
@@ -128,7 +129,9 @@ class _Search:
             and is_small(self.first)
             and self.settings.seconds_left > 0
         ):
-            floor = min(_FINEST * best.relaxation.assembly.cost_unit, 1)
+            floor = min(_FINEST * self.first.assembly.cost_unit, 1)
+            if abs(best.value) > _SIGNIFICANT * best.error:
+                floor = min(floor, abs(best.value))
             allowed = best.tolerance * scale_of(self.first, self.first.sign * best.value, floor)
             if self.first.sdp.is_bounded:
                 return best.error > _ALLOWANCE * allowed
