@@ -134,7 +134,7 @@ ROWS = [
     ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 30, 6),
     ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 800, 3),
     ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 30, 6),
-    ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 44, 6),
+    ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 68, 6),
     ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 400, 3),
     ("the same by the nuclear norm", nuclear_norm, 500, 3),
     ("tensor completion, r = 2, 30% seen, degree 4", tensor_completion, 71, 6),
@@ -143,9 +143,9 @@ ROWS = [
     ("lifting as stated, r = 2, orthonormal, degree 12", lifting_as_stated, 3, 18),
     ("clustering, d = k = 4, separation 8, order 4", clustering, 206, 3),
     ("the same as stated, d = 1, k = 2, order 2", clustering_as_stated, 20, 6),
-    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 22, 6),
-    ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 50, 6),
-    ("knapsack refuted, r = 1.5, degree 6", knapsack, 17, 9),
+    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 30, 6),
+    ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 71, 6),
+    ("knapsack refuted, r = 1.5, degree 6", knapsack, 16, 9),
     ("pseudocalibration, D = 2, degree 2", pseudocalibration, 110, 4),
 ]
 
@@ -162,6 +162,8 @@ def prepare(problem, n):
             failure = None if solved() else "is not solved"
         except sos.TooLargeError:
             failure = "is refused as too large"
+        except Exception as error:  # or the process's end would pass for the timer's
+            failure = f"raises {type(error).__name__}"
         return time.process_time() - start, failure
 
     return work
