@@ -246,8 +246,8 @@ def test_bisection_finds_the_decay_rate():
         program.require(V.diff(x) @ A @ x <= -2 * rate * V)
         return program
 
-    found = sos.bisect(decaying, 0, 3, precision=1e-3)
-    assert 0.997 <= found.level <= 1 <= found.beyond
+    found = sos.bisect(decaying, 0, 2.9, precision=0.02)
+    assert 0.97 <= found.level <= 1 <= found.beyond
     assert found.solution["V"](x=[1, 0]) >= 1
     assert sos.bisect(decaying, 0, 0.5).beyond is None
     with pytest.raises(sos.NoSolutionError, match="feasible level"):

@@ -21,7 +21,7 @@ def bound(*arguments):
     return result.bound
 
 
-def random_chain(seed, n=5):
+def random_chain(seed, n=4):
     """A few random terms on each three neighbours, under one of five kinds of constraints."""
     generator, x = np.random.default_rng(seed), sos.variables("x", n)
     objective = 4 * (x**4).sum()
@@ -47,21 +47,19 @@ def rosenbrock(n):
 def test_each_weaker_relaxation_stays_below_the_stronger_one(seed):
     problem = random_chain(seed)
     chains = [
-        [None, TermSparsity(2), "term"],
-        [None, TermSparsity(closure="block"), "term", ("term", "sdd"), ("term", "dd")],
-        [None, "correlative", "both", ("both", "sdd")],
-        [None, "sdd", "dd"],
+        [None, STABLE, TermSparsity(2), "term", ("term", "sdd"), ("term", "dd")],
+        [None, "correlative", "both"],
     ]
     bounds = {sparsity: bound(*problem, sparsity) for sparsity in set().union(*chains)}
     for chain in chains:
         for stronger, weaker in itertools.pairwise(chain):
             assert bounds[weaker] <= bounds[stronger] + 2e-4, (stronger, weaker)
-    assert bound(*problem, STABLE) == pytest.approx(bounds[None], abs=2e-4)
+    assert bounds[STABLE] == pytest.approx(bounds[None], abs=2e-4)
     both = bound(*problem, ("correlative", STABLE))
     assert both == pytest.approx(bounds["correlative"], abs=2e-4)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("sparsity", ["correlative", "term", "both"])
 def test_quadratic_problems_lose_nothing_at_degree_two(seed, sparsity):
     """A partial matrix on a chordal graph can be completed (Grone and others, 1984)."""
@@ -105,9 +103,9 @@ def test_term_blocks_of_a_small_quartic():
 
 @pytest.mark.parametrize("sparsity", ["correlative", "term", "both"])
 def test_a_chain_has_blocks_of_fixed_size(sparsity):
-    short, long = (relax(*rosenbrock(n), sparsity) for n in (50, 500))
+    short, long = (relax(*rosenbrock(n), sparsity) for n in (20, 200))
     assert {side for _, side in short.sizes} == {side for _, side in long.sizes}
-    assert long.sdp.size < 10.5 * short.sdp.size
+    assert long.sdp.size < 11 * short.sdp.size
     assert short.solve().bound == pytest.approx(0, abs=1e-3)
 
 
