@@ -105,6 +105,7 @@ def test_term_blocks_of_a_small_quartic():
 def test_a_chain_has_blocks_of_fixed_size(sparsity):
     short, long = (relax(*rosenbrock(n), sparsity) for n in (20, 200))
     assert {side for _, side in short.sizes} == {side for _, side in long.sizes}
+    assert long.chart.is_identity
     assert long.sdp.size < 11 * short.sdp.size
     assert short.solve().bound == pytest.approx(0, abs=1e-3)
 

@@ -22,7 +22,7 @@ from .conditioning import Conditioner
 from .functionals import MomentTable, Orbit
 from .matrices import matrix_blocks
 from .reduced import ReducedProblem
-from .sparsity import Sparsity, SparsityPlan, chain_backends, sparse_blocks
+from .sparsity import Sparsity, SparsityPlan, chain_backends, sparse_blocks, steadied
 from .statement import Bases, Sense, Statement
 
 _BYTES_PER_TERM = 40  # of a localizing matrix's entry, beyond the first
@@ -62,6 +62,8 @@ class MomentRelaxation:
     def _lay_out(self, statement: Statement, chart: Chart | None = None) -> None:
         self.statement = statement
         self.chart = chart or self.conditioner.first_chart()
+        if chart is None and statement.sparsity is not None:
+            self.chart = steadied(self.chart, self._enclosure)
         if self.chart.is_identity:
             enclosure = self._enclosure
         else:

@@ -13,6 +13,7 @@ from ..arrays import Array
 from ..limits import require_memory
 from ..sdp import Backend, Sizes, choose_backends, entry_count
 from ..sdp.problem import triangle_powers
+from ..system import Chart, Enclosure
 from .bases import BYTES_PER_ENTRY, REMEDY, Blocks, gathered, monomial_blocks, standard_blocks
 from .correlative import VariableCliques
 from .matrices import MatrixBlock, matrix_blocks
@@ -23,6 +24,7 @@ from .term_sparsity import TermSparsity, term_blocks
 Sparsity: TypeAlias = str | TermSparsity | Sequence[str | TermSparsity]
 
 _NAMES = ("correlative", "term", "both", "dd", "sdd")
+_CLOSE = 3  # binary digits
 _CHAIN_SIDE = 36  # up to these, an interior-point step on a chain of blocks takes seconds at most
 _CHAIN_WORK = 1e11
 
@@ -86,6 +88,17 @@ def sparse_blocks(
         if plan.dominance == "dd":
             return [_rays(family) for family in blocks], matrices
     return gathered(blocks), matrices
+
+
+def steadied(chart: Chart, enclosure: Enclosure) -> Chart:
+    """The user's own origin and unit for each unbounded variable whose fitted ones are close.
+
+    The fit is good only to a small factor, and a long chain cannot afford to solve again in a
+    better chart: its errors add up, and moments of degree 4 magnify a unit that is too small.
+    """
+    is_close = (abs(np.log2(chart.scale)) <= _CLOSE) & (abs(chart.centre) <= 2**_CLOSE)
+    kept = is_close & np.isinf(enclosure.upper - enclosure.lower)
+    return Chart(np.where(kept, 0.0, chart.centre), np.where(kept, 1.0, chart.scale))
 
 
 def chain_backends(solver: str, sizes: Sizes) -> list[Backend]:
