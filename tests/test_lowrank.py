@@ -57,6 +57,15 @@ def test_odd_cycle_at_degree_two():
     assert_bounds_above(result, n * (1 + np.cos(np.pi / n)) / 2)
 
 
+def test_a_perfect_graph_is_solved_by_factors_alone(monkeypatch):
+    # On disjoint edges and one star, Lovász's number is the heaviest independent set's weight.
+    monkeypatch.delattr("sosprog.sdp.lowrank.splitting.rounds")
+    x = sos.variables("x", 150)
+    system = sos.System(x**2 == x, x[:20] * x[20:40] == 0, x[40] * x[41:] == 0)
+    weights = np.append(np.full(20, 2), np.ones(130))
+    assert_bounds_above(system.maximize(weights @ x, degree=2, solver="lowrank"), 2 * 20 + 109)
+
+
 def test_localizing_matrices_and_an_equality_of_full_degree():
     # By Hölder's inequality, Σx is largest where all x are equal.
     x = sos.variables("x", 9)

@@ -61,7 +61,8 @@ def rounds(
     rank_steps = [RankStep(stack, generator) for stack in program.stacks]
     factors = _random_factors(program, generator) if start is None else _factors_of(program, start)
     dual = (program.least_dual if start is None else start.dual).copy()
-    operator, pace = program.double.single(), _Pace(program.penalty_unit)
+    precise = program.tied_part()
+    operator, pace = precise.single(), _Pace(program.penalty_unit)
     full_size = sum(stack.count * stack.side**2 for stack in program.stacks)
     for count in itertools.count():
         budget = min(parameters.MOST_STEPS, parameters.FIRST_STEPS + parameters.MORE_STEPS * count)
@@ -84,7 +85,7 @@ def rounds(
         unfinished = np.linalg.norm([found.remainder, *(step.change for step in steps)])
         pace.advance(dual, found.residual, float(unfinished) / max(found.distance, 1e-30))
         if gap < parameters.SINGLE_LIMIT * penalty:
-            operator = program.double
+            operator = precise
 
 
 def _random_factors(program: ScaledProgram, generator: np.random.Generator) -> list[Array]:

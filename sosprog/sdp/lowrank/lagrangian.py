@@ -13,7 +13,9 @@ import numpy as np
 from ...arrays import Array
 from . import parameters
 from .descent import descend
-from .scaled import Operator, ScaledProgram
+from .operators import Operator
+from .scaled import ScaledProgram
+from .storage import Stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,9 @@ class Lagrangian:
             )
             if not float(point @ point) < parameters.DIVERGED:
                 return None
+        if self._operator.places is not None:  # the other moments were left at 0
+            self._square(point, blocks := np.empty_like(self._dual))
+            self._moments, _ = self._program.nearest_moments(blocks, self._program.double)
         residual, remainder = self._updated - self._dual, self._remainder(gradient)
         return Descent(
             self._split(point), self._moments, self._updated, residual, self._distance, remainder
@@ -65,20 +70,27 @@ class Lagrangian:
 
     def gradient(self, point: Array) -> Array:
         """(S/σ + R)·Y, within the faces."""
-        program, flat = self._program, self._updated
-        pairs = list(zip(program.stacks, self._split(point), strict=True))
+        program, operator, flat = self._program, self._operator, self._updated
+        pairs = self._square(point, flat)
+        residual = flat if operator.places is None else flat[operator.places]
+        self._moments, miss = program.nearest_moments(residual, operator)
+        residual -= operator.forward @ self._moments
+        places, pull, stiffness = program.pull
+        squares = program.mean_multiplicity * float(residual @ residual) + stiffness * miss**2
+        self._distance = float(np.sqrt(squares))
+        if operator.places is None:
+            flat += self._dual
+        else:
+            flat[:] = self._dual
+            flat[operator.places] += residual
+        flat[places] -= miss * pull
+        return _joined([stack.on_face(stack.times(flat, factor)) for stack, factor in pairs])
+
+    def _square(self, point: Array, flat: Array) -> list[tuple[Stack, Array]]:
+        pairs = list(zip(self._program.stacks, self._split(point), strict=True))
         for stack, factor in pairs:
             stack.square(factor, flat)
-        self._moments, _ = program.normal.solve(self._operator.adjoint @ flat)
-        miss = 1 - float(self._moments[0])
-        program.normal.move_first(self._moments, miss)
-        flat -= self._operator.forward @ self._moments
-        places, pull, stiffness = program.pull
-        squares = program.mean_multiplicity * float(flat @ flat) + stiffness * miss**2
-        self._distance = float(np.sqrt(squares))
-        flat[places] -= miss * pull
-        flat += self._dual
-        return _joined([stack.on_face(stack.times(flat, factor)) for stack, factor in pairs])
+        return pairs
 
     def _remainder(self, gradient: Array) -> float:
         return float(np.sqrt(gradient @ (self._scaling * gradient)))

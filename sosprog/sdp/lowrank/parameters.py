@@ -4,6 +4,7 @@
 PANEL_ROWS = 128  # high enough for fast products, low enough to store little beyond a triangle
 SMALL_SIDE = 100  # up to here, a full eigendecomposition is cheaper than following a few vectors
 NARROW_ENTRY = 4  # an entry with more moments borders the normal equations, lest it fill them
+FEW_TIES = 0.15  # up to this share of tied entries, picking them out saves time
 REGULARISATION = 1e-9  # equalities may depend on each other
 CONTRADICTION = 1e-7  # how nearly the equalities must give y₀ = 0 to be shown as a refutation
 
@@ -16,8 +17,8 @@ ROW_FLOOR = 0.6  # of the diagonal's mean, added so that no row is taken for fla
 LEAST_STEPS = 10  # a round's other work costs about as much
 FIRST_STEPS = 15  # early rounds have a poor dual point, and are not worth solving well
 MORE_STEPS = 2
-MOST_STEPS = 60
-REMAINDER = 0.12  # a round ends once X is about this share of its residual from the minimum
+MOST_STEPS = 90
+REMAINDER = 0.1  # a round ends once X is about this share of its residual from the minimum
 DIVERGED = 1e6  # a trace, where 1 is expected
 PULL = 0.02  # the least weight of y₀ = 1, which one entry among millions would not enforce
 
@@ -35,15 +36,15 @@ SHIFT_MARGIN = 1.5  # over the last least eigenvalue, so that most factorisation
 WARM_CUTOFF = 1e-4  # of a start's largest eigenvalue: the rest is the last solve's error
 
 # The factored method: pace
-USUAL_PENALTY = 5.0  # for the unit of `ScaledProgram.penalty_unit`
+USUAL_PENALTY = 6.0  # for the unit of `ScaledProgram.penalty_unit`
 PENALTY_RATIOS = 0.25, 200.0  # to the usual one
 PENALTY_CHANGES = 0.7, 2.5  # in one round
-INEXACTNESS = 0.35  # the share of its residual that a round should leave unsolved
+INEXACTNESS = 0.4  # the share of its residual that a round should leave unsolved
 AGREEMENT = 0.2  # the cosine of successive residuals from which S counts as travelling
 INEXACTNESS_GAIN = 0.4
 AGREEMENT_GAIN = 0.8
-RETURN_GAIN = 0.15  # without it, near ties drive the penalty up to where descent crawls
-EXTRAPOLATION = 1.1  # a travelling S goes on by this share of its step,
+RETURN_GAIN = 0.17  # without it, near ties drive the penalty up to where descent crawls
+EXTRAPOLATION = 0.8  # a travelling S goes on by this share of its step,
 MOMENTUM = 0.6  # and by this share of what it went on by last time
 SINGLE_LIMIT = 3e-7  # single precision serves until the gap is this share of the penalty
 SPECTRAL_SHARE = 0.5  # the residual's largest eigenvalue is seldom more of its norm
@@ -69,5 +70,6 @@ STEADY = 1e-2  # a residual that changes by less than this share may be a ray
 RAY = 0.5  # a refutation R has the value ‖R‖²; one with less than this share of it is not tried
 WORTH_KEEPING = 1e-2  # a worse point would only spoil the symmetry that splitting profits from
 SPLITTING_PATIENCE = 200  # rounds in which the error must halve
-FACTORED_PATIENCE = 12, 150
-ROWS_PER_ROUND = 8  # less for a smaller block, since splitting is then cheap
+FACTORED_PATIENCE = 150
+ROWS_PER_ROUND = 4  # the factors get the side over this in rounds: about what splitting would cost
+LEAST_ROUNDS = 24

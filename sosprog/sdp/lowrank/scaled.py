@@ -11,31 +11,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse
 
-from ...arrays import Array, Sparse
+from ...arrays import Array
 from ..problem import SDP, Claim, Iterate
 from . import parameters
 from .cones import positive_factor
 from .faces import find_faces
 from .normal import NormalEquations
+from .operators import Operator, free_moments
 from .storage import Stack
-
-
-@dataclass(frozen=True, eq=False)
-class Operator:
-    """A and A*, in one precision."""
-
-    forward: Sparse
-    adjoint: Sparse
-
-    def single(self) -> Operator:
-        """A copy in single precision that shares the index arrays."""
-        forward, adjoint = (
-            scipy.sparse.coo_array((m.data.astype(np.float32), m.coords), shape=m.shape)
-            for m in (self.forward, self.adjoint)
-        )
-        return Operator(forward, adjoint)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +50,7 @@ class ScaledProgram:
         traces = np.array([_trace_bound(sdp, stack) for stack in self.stacks])
         self.block_unit = float(traces.sum())
         self.traces = traces / self.block_unit
-        self.double, self.multiplicity = _operator(sdp, self.stacks, self.block_unit)
+        self.double, self.multiplicity = Operator.of(sdp, self.stacks, self.block_unit)
         explicit = np.ones(sdp.equalities.shape[0], dtype=bool)
         for face in filter(None, (stack.face for stack in self.stacks)):
             explicit[face.rows.indices] = False
@@ -93,6 +77,19 @@ class ScaledProgram:
             by_family[stack.family][stack.blocks] = weight / self.block_unit**2
         return NormalEquations(self.sdp, self.sdp.equalities[self.explicit], by_family)
 
+    def tied_part(self) -> Operator:
+        """As much of A as can leave a residual, where that is little of it, as at degree 2."""
+        if self.penalty_unit**-2 > parameters.FEW_TIES:
+            return self.double
+        return self.double.without(free_moments(self.sdp, self.sdp.equalities[self.explicit]))
+
+    def nearest_moments(self, flat: Array, operator: Operator) -> tuple[Array, float]:
+        """The y with y₀ = 1 whose blocks are nearest, and how much y₀ had to be raised."""
+        moments, _ = self.normal.solve(operator.adjoint @ flat)
+        miss = 1 - float(moments[0])
+        self.normal.move_first(moments, miss)
+        return moments, miss
+
     @cached_property
     def pull(self) -> tuple[Array, Array, float]:
         """For a further penalty k/2·(1 - y₀)²: the places and values of its slope, and k."""
@@ -114,6 +111,8 @@ class ScaledProgram:
     def repair(self, dual: Array, cost: Array | None = None) -> tuple[float, Array]:
         """Move S, in place, to the nearest point of its affine set. Returns λ and μ."""
         cost = self.cost if cost is None else cost
+        for stack in self.stacks:
+            stack.symmetrise(dual)
         change, multipliers = self.normal.solve(cost - self.double.adjoint @ dual)
         value = -self.normal.move_first(change, -change[0])
         dual += self.double.forward @ change
@@ -195,18 +194,3 @@ def _trace_bound(sdp: SDP, stack: Stack) -> float:
     coefficients = family.traces(chosen)
     bound = sdp.supremum(coefficients)
     return bound if 0 < bound < np.inf else float(abs(coefficients).sum()) or 1.0
-
-
-def _operator(sdp: SDP, stacks: list[Stack], unit: float) -> tuple[Operator, Array]:
-    """The scaled A, and how often each stored number stands in its block."""
-    panels = [
-        (sdp.families[stack.family].entries[rows], times)
-        for stack in stacks
-        for rows, times in stack.sources()
-    ]
-    multiplicity = np.concatenate([times for _, times in panels])
-    forward = scipy.sparse.vstack([rows for rows, _ in panels], format="csr").tocoo(copy=False)
-    forward.data /= unit
-    counted = forward.data * multiplicity[forward.row], forward.coords[::-1]
-    adjoint = scipy.sparse.coo_array(counted, shape=forward.shape[::-1])
-    return Operator(forward, adjoint), multiplicity

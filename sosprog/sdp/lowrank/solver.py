@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator
-
-import numpy as np
 
 from ...limits import fits_in_memory
 from ..problem import SDP, Iterate, Request, Sizes, entry_count
@@ -83,10 +82,9 @@ def _estimates(
     sizes = [(family.count, family.side) for family in program.sdp.families]
     if suits_factors(sizes):
         side = max(side for _, side in sizes)
-        progress = _Progress(
-            int(np.clip(side / parameters.ROWS_PER_ROUND, *parameters.FACTORED_PATIENCE))
-        )
-        for estimate in factored.rounds(program, start, stopped):
+        budget = max(side // parameters.ROWS_PER_ROUND, parameters.LEAST_ROUNDS)
+        progress = _Progress(min(budget // 2, parameters.FACTORED_PATIENCE))
+        for estimate in itertools.islice(factored.rounds(program, start, stopped), budget):
             yield estimate, False
             if estimate.error < parameters.WORTH_KEEPING:
                 start = Start(estimate.moments, estimate.dual)

@@ -101,6 +101,12 @@ class Stack:
         for a, b, panel in self.panels(flat):
             panel[...] = matrices[:, a:b, :b]
 
+    def symmetrise(self, flat: Array) -> None:
+        """Average the numbers that are stored twice, which rounding drives apart."""
+        for a, _, panel in self.panels(flat):
+            square = panel[:, :, a:]
+            square[...] = (square + square.mT) / 2
+
     def on_face(self, vectors: Array) -> Array:
         """Columns without their part in the blocks' kernel."""
         return vectors if self.face is None else self.face.project(vectors)
