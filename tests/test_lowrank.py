@@ -146,6 +146,18 @@ def test_elimination_solves_a_quasi_definite_system():
     assert matrix @ factorise(matrix)(rhs) == pytest.approx(rhs)
 
 
+def test_an_unknown_in_every_equality_fills_nothing():
+    # Equalities zᵢ = y₀: eliminating y₀ first would need 80 GB.
+    count = 100_000
+    border = scipy.sparse.hstack([-np.ones((count, 1)), scipy.sparse.eye_array(count)])
+    corner = -1e-9 * scipy.sparse.eye_array(count)
+    matrix = scipy.sparse.block_array(
+        [[scipy.sparse.eye_array(count + 1), border.T], [border, corner]]
+    )
+    found = factorise(matrix)(np.append(np.ones(count + 1), np.zeros(count)))
+    assert np.allclose(found[: count + 1], 1)
+
+
 def test_negative_eigenvalues_are_found_among_a_crowd_near_zero():
     generator = np.random.default_rng(0)
     rotation = np.linalg.qr(generator.standard_normal((200, 200)))[0]

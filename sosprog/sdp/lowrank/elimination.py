@@ -12,6 +12,7 @@ from ...arrays import Array, Sparse
 _DENSE_SIZE = 2500  # up to here, an inverse beats sparse factors, which would fill in anyway
 _SMALL_SIZE = 200  # below this, a further round costs more in calls than it saves
 _WORTHWHILE = 0.1  # the share of the unknowns that a round must remove
+_MOST_FILL = 10  # times the matrix, from eliminating one unknown
 _STABLE_PIVOT = 1e-4  # of the largest entry in its row
 
 Solver = Callable[[Array], Array]
@@ -47,7 +48,9 @@ def _independent(matrix: Sparse) -> Array:
     size, starts = matrix.shape[0], matrix.indptr[:-1]
     largest = np.maximum.reduceat(abs(matrix.data), starts)
     sound = abs(matrix.diagonal()) >= _STABLE_PIVOT * largest
-    order = np.diff(matrix.indptr) + np.random.default_rng(0).permutation(size) / size
+    neighbours = np.diff(matrix.indptr)
+    sound &= neighbours**2.0 <= _MOST_FILL * matrix.nnz  # a hub such as y₀ waits until last
+    order = neighbours + np.random.default_rng(0).permutation(size) / size
     order[~sound] = np.inf
     return np.asarray(sound & (order == np.minimum.reduceat(order[matrix.indices], starts)))
 

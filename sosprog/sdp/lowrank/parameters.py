@@ -64,7 +64,7 @@ PENALTY_RANGE = 1e-6, 1e9  # an infeasible program would drive the penalty to ov
 BALANCE_CHANGE = 1.35  # a smaller change is not worth the loss of the history
 
 # Reporting and giving up
-QUIET_SECONDS = 0.5  # at least, between bounds that are proved for the sake of progress alone
+QUIET_SECONDS = 1.0  # at least, between bounds that are proved for the sake of progress alone
 CHECK_SHARE = 0.08  # of the time, for such bounds
 STEADY = 1e-2  # a residual that changes by less than this share may be a ray
 RAY = 0.5  # a refutation R has the value ‖R‖²; one with less than this share of it is not tried
