@@ -80,6 +80,12 @@ def test_a_large_system_is_refuted():
     assert result.certificate.verify()
 
 
+def test_a_narrow_contradiction_is_refuted():
+    x = sos.variables("x", 12)
+    result = sos.System(x**2 == x, 2 * x.sum() == 3).solve(degree=6)
+    assert (result.status, result.proved) == ("infeasible", True)
+
+
 def test_contradictory_equalities_are_refuted():
     x = sos.variables("x", 3)
     system = sos.System(x @ x <= 1, (x**4).sum() == 0.5, (x**4).sum() == 0.25)

@@ -79,7 +79,7 @@ def rounds(
         error = program.error(found.moments, gap, parameters.SPECTRAL_SHARE * found.distance)
         ranks = [factor.shape[2] for factor in factors]
         logger.debug("lowrank: penalty %.3g, charge %.1e, ranks %s", penalty, charge, ranks)
-        yield Estimate(found.moments, dual, multipliers, found.residual, error)
+        yield Estimate(found.moments, dual, multipliers, found.residual, value - charge, error)
         if sum(factor.size for factor in factors) > parameters.THIN * full_size:
             return
         unfinished = np.linalg.norm([found.remainder, *(step.change for step in steps)])

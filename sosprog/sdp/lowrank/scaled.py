@@ -38,6 +38,7 @@ class Estimate:
     dual: Array
     multipliers: Array  # of the explicit equalities
     residual: Array  # X - A(y)
+    bound: float
     error: float  # what the driver's checks are expected to find
 
 
@@ -65,8 +66,10 @@ class ScaledProgram:
         self.least_dual = np.zeros(len(self.multiplicity))
         self.contradiction = self._contradiction()
         if self.contradiction is None:
-            self.repair(self.least_dual)
-            self.cost_unit = self.norm(self.least_dual) or 1.0
+            value, _ = self.repair(self.least_dual)
+            size = self.norm(self.least_dual)
+            self.cost_unit = size or 1.0
+            self.ceiling = (value + size) / self.cost_unit  # no blocks of trace 1 cost more
             self.cost /= self.cost_unit
             self.least_dual /= self.cost_unit
 
@@ -143,6 +146,12 @@ class ScaledProgram:
         dual *= self.block_unit / self.cost_unit
         self.repair(dual)
         return Start(iterate.moments / iterate.moments[0], dual)
+
+    def refutation(self, dual: Array) -> Iterate:
+        """A dual point whose bound is past the ceiling, as one for the cost 0."""
+        dual = dual - self.least_dual
+        _, multipliers = self.repair(dual, np.zeros(self.sdp.size))
+        return self.iterate(self.normal.anchor, dual, multipliers, Claim.INFEASIBLE)
 
     def rays(self, residual: Array) -> Iterator[Iterate]:
         """What a residual that never vanishes may be: a refutation, or a way down for ever."""

@@ -70,9 +70,13 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
         if request.cancelled():
             return
         before, length = length, program.norm(estimate.residual)
-        if last or (count >= next_ray and abs(length - before) < parameters.STEADY * length):
+        is_steady = abs(length - before) < parameters.STEADY * length
+        is_refuted = estimate.bound > program.ceiling and estimate.error > wanted
+        if last or (count >= next_ray and (is_steady or is_refuted)):
+            if is_refuted:
+                yield program.refutation(estimate.dual)
             yield from program.rays(estimate.residual)
-            next_ray = count + 1 + count // 2
+            next_ray = count + 1 + count // 4
 
 
 def _estimates(

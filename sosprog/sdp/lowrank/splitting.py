@@ -114,4 +114,4 @@ def _estimate(
     primal_error = program.error(moments, abs(dual @ (program.multiplicity * residual)), distance)
     imbalance = (primal_error + 1e-14) / (program.error(moments, charge, 0) + 1e-14)
     error = program.error(moments, program.gap(moments, value, charge), distance)
-    return Estimate(moments, dual, multipliers, residual, error), imbalance
+    return Estimate(moments, dual, multipliers, residual, value - charge, error), imbalance
