@@ -47,6 +47,14 @@ WELL_POSED = {
     "second order": (FLOUDAS, y - 2 * x - z, 4, -74 / 13, 1e-4, []),
     "odd degree": ([x >= -1, x <= 1], x**3 - x, 4, -2 / 27**0.5, 1e-5, [[3**-0.5, 0]]),
     "two points": ([x**2 == 1], -1 - x, 2, -2, 1e-5, [[1, 0]]),
+    "one pinned": (
+        [x**2 == x, x * y == y, x == 0, y**2 + z**2 == 1],
+        y * z - z**2,
+        4,
+        -1,
+        1e-5,
+        None,
+    ),
     "all fixed": ([x == 2, y == -1], x * y + y, 2, -3, 1e-5, [[2, -1]]),
     "degree fall": ([x**2 == y, x**2 == 1, y**2 <= 4], -(y**2), 2, -4, 1e-5, []),
     "decimals": (

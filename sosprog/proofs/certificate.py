@@ -93,7 +93,11 @@ class Certificate:
             for block, weight in enumerate(self._factors(family, self._inequalities(moved=False))):
                 weights, rows = square_roots(family.grams[block])
                 if len(weights):
-                    found.append((weight, weights, self.to_user(array(rows) @ family.basis[block])))
+                    basis = self.to_user(family.basis[block])
+                    last = basis.terms.starts + basis.terms.counts - 1
+                    leading = np.array(basis.terms.coefficients[last].items(), dtype=rows.dtype)
+                    units = leading[(rows == 1).argmax(axis=1)]  # so that each pivot reads as 1
+                    found.append((weight, weights * units**2, array(rows / units[:, None]) @ basis))
         return found
 
     def verify(self, tolerance: float = 1e-5) -> bool:

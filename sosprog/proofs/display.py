@@ -59,7 +59,8 @@ def _lines(
         for factor, weights, roots in terms:
             for weight, root in zip(weights, roots, strict=True):
                 if certificate.is_exact or weight > _NOISE * largest:
-                    text = square.format(show(array(weight)), show(_tidy(root)))
+                    text = show(array(weight))
+                    text = text if root.equals(1) else square.format(text, show(_tidy(root)))
                     yield text if factor.equals(1) else localized.format(text, show(factor))
         yield from (multiple.format(show(_tidy(q)), show(h)) for q, h in _multiples(certificate))
         left = certificate.remainder

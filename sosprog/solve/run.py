@@ -164,7 +164,12 @@ class _Search:
     def _try_with_face(self, relaxation: MomentRelaxation, backends: Sequence[Backend]) -> None:
         self._try(relaxation, backends, self.settings)
         is_unsure = self.is_stalled or is_doubtful(self.results[-1])
-        if is_small(relaxation) and is_unsure and relaxation.objective is not None:
+        if (
+            is_small(relaxation)
+            and is_unsure
+            and relaxation.objective is not None
+            and not relaxation.sdp.is_bounded
+        ):
             self._try(relaxation, backends, self.settings, on_face=True)
 
     def _try(
