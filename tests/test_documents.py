@@ -51,3 +51,10 @@ def test_pseudo_moments_example():
     found = example("reading_pseudo_moments")
     assert found["pairs"] == pytest.approx((3 * np.eye(3) - 1) / 2, abs=1e-4)
     assert found["impossible"] == pytest.approx(-1 / 8, abs=1e-4)
+
+
+def test_sum_of_squares_facts_example():
+    found = example("sum_of_squares_facts")
+    assert all(found[name].verify() for name in ("cauchy_schwarz", "spectral", "holder"))
+    assert found["too_strong"] is None
+    assert found["largest_ratio"] <= 1
