@@ -34,7 +34,9 @@ def test_the_best_lower_bound_is_that_of_the_moment_relaxation(seed):
     assert solution.dual(requirement) == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize(("size", "shift", "stretch"), [(1e9, 0, 1), (1e-9, 0, 1), (1, 0, 1e3)])
+@pytest.mark.parametrize(
+    ("size", "shift", "stretch"), [(1e9, 0, 1), (1e-9, 0, 1), (1, 500, 1), (1, 0, 1e3)]
+)
 def test_units_and_origins_do_not_matter(size, shift, stretch):
     u = (t - shift) / stretch
     solution, requirement = lower_bound(size * (u**4 - 2 * u**2 + 3))
