@@ -126,13 +126,13 @@ def cut_case(generator):
     return sos.System(x**2 == 1), lambda change: x @ (weights * change((300, 300))) @ x, 2
 
 
-def prepare_solve(case, is_again):
-    """The first solve, building included; or a second one with each coefficient moved by 1%."""
+def prepare_solve(case, change):
+    """The first solve, building included; or a second, with coefficients moved by `change`."""
     import_solvers()
     generator = np.random.default_rng(0)
     system, objective, degree = case(generator)
     original = objective(np.ones)
-    changed = objective(lambda shape: generator.uniform(0.99, 1.01, shape))
+    changed = objective(lambda shape: generator.uniform(1 - change, 1 + change, shape))
 
     def first():
         relaxation = system.relax(minimize=original, degree=degree)
@@ -142,22 +142,24 @@ def prepare_solve(case, is_again):
         assert result.status == "optimal"
         return result.solver
 
-    if not is_again:
+    if not change:
         return lambda: checked(first()[1])
     relaxation = first()[0]
     return lambda: checked(relaxation.with_objective(minimize=changed).solve())
 
 
 def solving_again(context):
-    row = table("Solving again after a 1% change", "problem", "solver", "first", "again", "ratio")
+    row = table("Solving again", "problem", "change", "solver", "first", "again", "ratio")
     cases = {
         "sparse PCA, d=16, degree 4": sparse_pca_case,
         "quartic on a ball, 14 variables": quartic_case,
         "±1 quadratic, 300 variables, degree 2": cut_case,
     }
     for label, case in cases.items():
-        first, again = (measure(prepare_solve, case, flag, limit=60) for flag in (False, True))
-        row(label, again.value, first, again, first.ratio_to(again))
+        first = measure(prepare_solve, case, 0, limit=60, repeats=3)
+        for change in 0.01, 0.001:
+            again = measure(prepare_solve, case, change, limit=60)  # a repeat would start solved
+            row(label, f"{change:.1%}", again.value, first, again, first.ratio_to(again))
 
 
 def run(context):

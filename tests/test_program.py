@@ -287,6 +287,16 @@ def test_mistakes_are_named():
         program.require(V)
 
 
+def test_an_interrupt_is_passed_on(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("clarabel.DefaultSolver", interrupt)
+    with pytest.raises(sos.Interrupted) as caught:
+        lower_bound(t**4 - t)
+    assert caught.value.partial.status == "undecided"
+
+
 def test_empty_programs_and_time_limits():
     program = sos.Program()
     assert program.solve().status == "feasible"

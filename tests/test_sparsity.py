@@ -140,6 +140,12 @@ def test_the_climb_starts_sparse_only_where_the_standard_relaxation_is_large():
     assert sos.System(x[:4] ** 2 <= 4).minimize(rosenbrock(4)[1]).relaxation.is_standard
 
 
+def test_a_sparse_rung_without_a_bound_does_not_speak_for_the_standard_one():
+    x = sos.variables("x", 400)
+    objective = (x[1:] ** 3 * x[:-1]).sum()
+    assert sos.System().minimize(objective).status == "undecided"
+
+
 def test_a_sparse_climb_raises_the_degree():
     """Each triangle of a chain has an edge uncut, which degree 2 does not see."""
     x = sos.variables("x", 9)

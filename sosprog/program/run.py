@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from ..algebra import Polynomial, array
 from ..limits import fits_in_memory, require_memory
@@ -130,13 +130,13 @@ class _Search:
         for backend in others:
             if not self._is_final(answers[-1]):
                 answers.append(self._attempt(joint, backend, self._side_deadline()))
-        best = next((a for a in answers if a.status is Status.FEASIBLE), None)
         last = answers[-1]
         if last.stop is Stop.TIME_LIMIT and self.settings.seconds_left > 0:
             last = replace(last, stop=Stop.STALLED)
-        if best is None or last.status is Status.OPTIMAL or last.stop is Stop.REFUTED:
+        feasible = [answer for answer in answers if answer.status is Status.FEASIBLE]
+        if not feasible or last.status is Status.OPTIMAL or last.stop is Stop.REFUTED:
             return last
-        return replace(best, stop=last.stop if last.status is Status.UNDECIDED else best.stop)
+        return replace(min(feasible, key=lambda answer: answer.gap), stop=last.stop)
 
     @cached_property
     def _judge(self) -> Judge:
@@ -183,26 +183,44 @@ class _Search:
                 yield iterate
 
         latest: list[Iterate] = []
-        backends = [replace(backend, iterates=recorded)]
-        # The driver's own test ends a solve only well past ours, which is in the user's units.
-        tolerance, sdp = self.settings.tolerance, joint.pruning.sdp
-        solve = partial(
-            solve_sdp, backends=backends, tolerance=tolerance / 1000, progress=self.progress
-        )
-        solution = solve(sdp, deadline=deadline, enough=enough)
+        watched = replace(backend, iterates=recorded)
+        solution = self._solve(joint.pruning.sdp, watched, deadline, enough)
         if solution.stop is Stop.UNBOUNDED:
             duals = joint.functionals(latest[0].moments)
             return Answer(Status.INFEASIBLE, solution.stop, solution.solver, duals=duals)
         answer = self._judge.answer(joint, solution)
-        is_near = solution.gap <= tolerance and solution.stop is not Stop.INTERRUPTED
-        if solution.dual and is_near and not answer.proved and self._is_small:
-            # Near zero, a value is not to be blurred by much larger coefficients.
-            size = max(abs(solution.dual.value), min(1 / joint.scales.groups[0], 1))
-            allowed = min(
-                self._judge.allowed_gap(joint, joint.point(solution.dual)), tolerance * size
-            )
-            aside = partial(solve, deadline=self._side_deadline())
-            if roomy := with_room(sdp, solution.dual, aside, [loss * allowed for loss in _LOSSES]):
-                surer = self._judge.answer(joint, replace(solution, dual=roomy))
-                return surer if self._is_answered(surer) else answer
-        return answer
+        is_near = solution.gap <= self.settings.tolerance and solution.stop is not Stop.INTERRUPTED
+        if answer.proved or not (is_near and self._is_small):
+            return answer
+        try:
+            surer = self._judge.answer(joint, self._with_room(joint, solution, backend))
+        except KeyboardInterrupt:
+            return replace(answer, stop=Stop.INTERRUPTED)
+        return surer if self._is_answered(surer) else answer
+
+    def _with_room(self, joint: Joint, solution: Solution, backend: Backend) -> Solution:
+        """The solution with Gram matrices that prove a slightly worse value, if there are any."""
+
+        def aside(sdp: SDP) -> Solution:
+            if (found := self._solve(sdp, backend, deadline)).stop is Stop.INTERRUPTED:
+                raise KeyboardInterrupt
+            return found
+
+        assert solution.dual
+        dual, deadline = solution.dual, self._side_deadline()
+        # Near zero, a value is not to be blurred by much larger coefficients.
+        size = max(abs(dual.value), min(1 / joint.scales.groups[0], 1))
+        allowed = self._judge.allowed_gap(joint, joint.point(dual))
+        losses = [loss * min(allowed, self.settings.tolerance * size) for loss in _LOSSES]
+        return replace(solution, dual=with_room(joint.pruning.sdp, dual, aside, losses) or dual)
+
+    def _solve(
+        self,
+        sdp: SDP,
+        backend: Backend,
+        deadline: float,
+        enough: Callable[[Solution], bool] = lambda _: False,
+    ) -> Solution:
+        # The driver's own test ends a solve only well past ours, which is in the user's units.
+        tolerance = self.settings.tolerance / 1000
+        return solve_sdp(sdp, [backend], tolerance, deadline, self.progress, enough)

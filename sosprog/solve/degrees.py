@@ -23,6 +23,7 @@ _MAX_FAILURES = 2  # undecided rungs in a row, of those that were asked for
 _LARGE_SIDE = 150  # from here a standard relaxation takes long enough to try sparse ones first
 _LARGE_CLIQUE_SIDE = 36
 _MAX_SPLIT_ENTRIES = 2e7  # that term sparsity looks through in a few seconds
+_ENTRIES_PER_SECOND = 3e5  # a hopeful rate of solving
 _SAVING = 3  # a sparse rung has this many times fewer entries than the next stronger one
 _DETOUR_SHARE = 0.5  # of the time left, for a sparse rung while a stronger one waits
 _WEAKEST_FIRST = ("both", "correlative")
@@ -88,7 +89,7 @@ def _rungs(
             for other in waiting
             if other.degree > latest.degree or _strength(other) > _strength(latest)
         ]
-        hope = ascent.seconds_left * _MAX_SPLIT_ENTRIES / DEFAULT_BUDGET
+        hope = ascent.seconds_left * _ENTRIES_PER_SECOND
         is_detour = latest.statement.sparsity != least.sparsity
         yield latest, is_detour and any(_entries(other) < hope for other in waiting)
         if latest.degree == degree < highest:
@@ -143,7 +144,10 @@ def _outcome(ascent: Ascent, least: Statement) -> Result:
     best = max([best, *rivals], key=lambda result: least.sign * result.bound)
     sparsity = best.relaxation.statement.sparsity
     if sparsity != least.sparsity:
-        best.message += f" It is the relaxation with sparsity='{sparsity}'."
+        if best.status is Status.UNBOUNDED:  # that says nothing of the standard relaxation
+            best.status = Status.UNDECIDED
+            best.message = "The standard relaxation is out of reach, and a sparse one has no bound."
+        best.message += f" The relaxation has sparsity='{sparsity}'."
         if best.status is not Status.INFEASIBLE and is_answered(best):
             # Optimal for the standard relaxation too, and it lacks no moment.
             best.moments = best.relaxation.orbit_expectation(best.optimizers.table[:, 0])
