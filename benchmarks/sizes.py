@@ -130,9 +130,9 @@ def near(found, truth):
 
 # The label, the problem, the first n, and the power of n that the time grows by.
 ROWS = [
-    ("clique in G(n, ½), degree 2", functools.partial(clique, degree=2), 400, 3),
+    ("clique in G(n, ½), degree 2", functools.partial(clique, degree=2), 805, 3),
     ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 30, 6),
-    ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 800, 3),
+    ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 1800, 3),
     ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 30, 6),
     ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 68, 6),
     ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 400, 3),
