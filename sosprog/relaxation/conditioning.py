@@ -213,6 +213,8 @@ def _least_squares(design: Sparse, target: Array, ridge: Array) -> Array:
     normal = design.T @ design + scipy.sparse.diags_array(ridge)
     if normal.shape[0] <= 500:
         return np.asarray(np.linalg.solve(normal.toarray(), design.T @ target))
-    from scipy.sparse.linalg import spsolve
+    from scipy.sparse.linalg import splu
 
-    return np.asarray(spsolve(normal.tocsc(), design.T @ target))
+    # The default ordering is for unsymmetric matrices, and fills these in.
+    factors = splu(normal.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    return np.asarray(factors.solve(design.T @ target))

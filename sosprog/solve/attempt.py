@@ -61,6 +61,7 @@ class Attempt:
     on_face: bool = False  # whether to spend solves on facial reduction
     history: list[Step] = field(default_factory=list)
     bias: float = 0.0
+    solved_by: str = ""
     started: float = field(default_factory=time.monotonic)
 
     def run(self) -> Result:
@@ -120,13 +121,15 @@ class Attempt:
         solution = solve_sdp(
             sdp, self.backends, settings.tolerance, settings.deadline, self.progress, watch, start
         )
+        self.solved_by = solution.solver
         if solution.iterate:
             starts[:] = [solution.iterate]
         return solution
 
     def _solve_aside(self, sdp: SDP, seconds: float) -> Solution:
         deadline = time.monotonic() + seconds
-        solution = solve_sdp(sdp, self.backends, self.settings.tolerance, deadline, self.progress)
+        backends = [b for b in self.backends if b.name == self.solved_by] or self.backends[:1]
+        solution = solve_sdp(sdp, backends, self.settings.tolerance, deadline, self.progress)
         if solution.stop is Stop.INTERRUPTED:
             raise KeyboardInterrupt
         return solution

@@ -89,8 +89,8 @@ class _Search:
     def run(self) -> Result:
         """Rescale, and then change the solver, until the best result is settled."""
         backends = backends_for(self.first, self.settings.solver)
-        # Where a solve is quick, another chart is a better bet than a slower solver.
-        is_quick = is_small(self.first) and backends[0] is CLARABEL
+        # Where an interior-point method fails, another chart is a better bet than another solver.
+        is_quick = backends[0] is CLARABEL
         others = backends[1:] if is_quick else []
         self._try_with_face(self.first, backends[:1] if is_quick else backends)
         began = self.settings.elapsed
