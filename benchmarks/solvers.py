@@ -100,10 +100,13 @@ def quartic_on_sphere(n):
     )
 
 
-def sphere():
+def sphere(context):
     row = table("On the sphere, 40 variables, degree 4", "objective", "time", "memory", "bound")
     row("random quartic polynomial", *described(measure(prepare, "auto", quartic_on_sphere, 40)))
-    row("random quartic form", *described(measure(prepare, "auto", form_on_sphere, 40, 4)))
+    if context.long:
+        row(
+            "null 4-tensor (not tight)", *described(measure(prepare, "auto", form_on_sphere, 40, 4))
+        )
 
 
 def complete_cut(n):
@@ -176,7 +179,7 @@ def one_step():
     row = table("One gradient on system A", "d", "rank", "time", "its matrix products", "ratio")
     for d in 20, 40:
         system, _, v = system_a(d, 5)
-        program = ScaledProgram(system.relax(maximize=v[0] * v[1], degree=4).sdp)
+        program = ScaledProgram(system.relax(maximize=v.sum() ** 2, degree=4).sdp)
         for rank in 8, 32, 128:
             whole, part = step_seconds(program, rank)
             row(d, rank, f"{1e3 * whole:.2f} ms", f"{1e3 * part:.2f} ms", f"{whole / part:.1f}x")
@@ -186,6 +189,6 @@ def run(context):
     if context.inputs:
         flagship(context)
         binary_programs(context)
-    sphere()
+    sphere(context)
     not_tight()
     one_step()

@@ -7,13 +7,13 @@ from .storage import Stack
 
 
 def positive_factor(matrices: Array, cutoff: float = 0.0) -> Array:
-    """Y with Y·Yᵀ the positive part of each matrix, and orthogonal columns: at least one.
+    """Y with Y·Yᵀ the positive part of each matrix, and orthogonal columns, some perhaps zero.
 
     Eigenvalues below `cutoff` times the largest are left out, as are those lost in rounding.
     """
     values, vectors = np.linalg.eigh(matrices)
     values[values <= max(cutoff, np.finfo(values.dtype).eps) * values.max(initial=0)] = 0
-    rank = max(int(np.count_nonzero(values, axis=1).max()), 1)
+    rank = max(int(np.count_nonzero(values, axis=1).max()), 2)  # NumPy multiplies one column slowly
     return np.asarray(vectors[:, :, -rank:] * np.sqrt(values[:, None, -rank:]))
 
 
