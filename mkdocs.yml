@@ -33,8 +33,6 @@ nav:
       - api-problems.md
 
 validation:
-  nav:
-    not_found: info
   anchors: warn
   unrecognized_links: warn
 
