@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scs
 
 import sosprog as sos
 from sosprog.cli import main
@@ -132,3 +133,18 @@ def test_a_saved_sparse_pca_is_verified(run):
     )
     assert json.loads(run("inspect", "pca.npz", "--json"))["is_distribution"]
     assert "no result" in run("sparse-pca", "x", "-k2", "--method=svd-2", "--save=y", status=2)
+
+
+def test_a_solver_that_prints_does_not_spoil_the_json(run, monkeypatch):
+    def talkative(*arguments, **options):
+        calls.append(print("WARNING"))
+        return solver(*arguments, **options)
+
+    solver, calls = scs.SCS, []
+    monkeypatch.setattr(scs, "SCS", talkative)
+    Path("disc.txt").write_text(DISC)
+    SAMPLES.to_csv("samples.csv", index=False)
+    for command in ["solve", "disc.txt"], ["sparse-pca", "samples.csv", "-k2", "--method=sos"]:
+        calls.clear()
+        assert json.loads(run(*command, "--solver=scs", "--json", "--save=out"))["proved"]
+        assert calls

@@ -1,8 +1,10 @@
 """The `sparse-pca` and `demo` subcommands."""
 
 import argparse
+import contextlib
 import json
 import math
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -72,9 +74,14 @@ def _sparse_pca(options: argparse.Namespace) -> None:
     if options.save is not None and options.method == "auto":
         data["rule_out"] = False  # so that the saved certificate proves the printed bound
 
+    output = sys.stdout
+
     def deliver(estimate: Estimate, may_solve: bool) -> None:
         try:
-            print(_as_json(estimate, names) if options.json else _as_text(estimate, names))
+            print(
+                _as_json(estimate, names) if options.json else _as_text(estimate, names),
+                file=output,
+            )
         finally:  # a closed pipe must not cost the result
             if options.save is not None:
                 if estimate.result is None:
@@ -82,12 +89,13 @@ def _sparse_pca(options: argparse.Namespace) -> None:
                 result = _certified(estimate.result, settings) if may_solve else estimate.result
                 result.save(options.save)
 
-    try:
-        estimate = solve(k=options.k, method=options.method, **data, **settings)
-    except sos.Interrupted as interrupt:
-        deliver(interrupt.partial, may_solve=False)
-        raise
-    deliver(estimate, may_solve=True)
+    with contextlib.redirect_stdout(sys.stderr):  # SCS prints its warnings on standard output
+        try:
+            estimate = solve(k=options.k, method=options.method, **data, **settings)
+        except sos.Interrupted as interrupt:
+            deliver(interrupt.partial, may_solve=False)
+            raise
+        deliver(estimate, may_solve=True)
 
 
 def _certified(result: sos.Result, settings: dict[str, Any]) -> sos.Result:

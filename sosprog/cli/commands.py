@@ -59,15 +59,17 @@ def _solve(options: argparse.Namespace) -> int:
     given = {key: getattr(options, key) for key in ("degree", "solver", "tolerance", "time_limit")}
     problem = read_problem(options.file)
     try:
-        result = problem.solve(**{key: value for key, value in given.items() if value is not None})
+        with _aside():
+            result = problem.solve(**{k: value for k, value in given.items() if value is not None})
     except Interrupted as interrupt:
         with _saving(interrupt.partial, options.save):
             _show(interrupt.partial, [], {}, options.json)
         raise
     with _saving(result, options.save):
-        failure = _make_exact(result) if options.exact else None
-        exact = views.exact_bound(result) if options.exact else {}
-        _show(result, views.points(result), exact, options.json)
+        with _aside():
+            failure = _make_exact(result) if options.exact else None
+            points = views.points(result)
+        _show(result, points, views.exact_bound(result) if options.exact else {}, options.json)
     if failure:
         print(f"sosprog: {printable(failure)}", file=sys.stderr)
     return _FAILED if failure else 0
@@ -91,7 +93,13 @@ def _saving(result: Result, path: str | None) -> Iterator[None]:
         yield
     finally:
         if path is not None:
-            result.save(path)
+            with _aside():
+                result.save(path)
+
+
+def _aside() -> contextlib.AbstractContextManager[Any]:
+    """SCS prints its warnings on standard output, which is for the answer alone."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def _show(
