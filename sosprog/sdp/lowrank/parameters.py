@@ -57,7 +57,7 @@ HISTORY = 10  # of Anderson acceleration
 DAMPING = 1e-6  # keeps its least-squares problem well posed
 SAFEGUARD = 1.5  # an accelerated step that lengthens the residual this much is taken back
 BALANCE_SPACING = 0.2  # the share of all steps so far between two changes of the penalty
-BALANCE_BIAS = 1.4
+BALANCE_BIAS = 1.4  # a penalty somewhat above the balance does better than one below
 BALANCE_LIMIT = 100.0  # of either ratio, whose fourth root moves the penalty
 BALANCE_FLOOR = 0.03  # a stack that has travelled less than this share keeps pace with the rest
 PENALTY_RANGE = 1e-6, 1e9  # an infeasible program would drive the penalty to overflow
@@ -66,6 +66,8 @@ BALANCE_CHANGE = 1.35  # a smaller change is not worth the loss of the history
 # Reporting and giving up
 QUIET_SECONDS = 1.0  # at least, between bounds that are proved for the sake of progress alone
 CHECK_SHARE = 0.08  # of the time, for such bounds
+RETRY = 0.7  # after a failed check, the error must fall to this share before the next
+RAY_SPACING = 1.25  # the rounds grow by this factor between attempts at a refutation
 STEADY = 1e-2  # a residual that changes by less than this share may be a ray
 RAY = 0.5  # a refutation R has the value ‖R‖²; one with less than this share of it is not tried
 WORTH_KEEPING = 1e-2  # a worse point would only spoil the symmetry that splitting profits from

@@ -37,16 +37,16 @@ class _Schedule:
         self.checked(setup_seconds)  # the best guess at a check's cost
 
     def is_over(self) -> bool:
-        late = time.monotonic() + 2 * self._check_seconds > self._request.deadline
-        return late or self._request.cancelled()
+        return time.monotonic() > self._last or self._request.cancelled()
 
     def is_due(self) -> bool:
         return time.monotonic() > self._next or self.is_over()
 
     def checked(self, seconds: float) -> None:
-        self._check_seconds = seconds
-        wait = max(seconds / parameters.CHECK_SHARE, parameters.QUIET_SECONDS)
-        self._next = time.monotonic() + wait
+        now, deadline = time.monotonic(), self._request.deadline
+        self._next = now + max(seconds / parameters.CHECK_SHARE, parameters.QUIET_SECONDS)
+        in_time = deadline - 2 * seconds
+        self._last = in_time if now < in_time else deadline
 
 
 def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
@@ -58,7 +58,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
         yield program.contradiction
         return
     start = None if request.start is None else program.start(request.start)
-    wanted, length, next_ray = request.tolerance, 0.0, 0
+    wanted, length, next_ray = request.tolerance, 0.0, 0.0
     for count, (estimate, last) in enumerate(_estimates(program, start, schedule.is_over)):
         request.note(note := f"round {count + 1}, error {estimate.error:.1e}")
         logger.debug("lowrank: %s", note)
@@ -66,7 +66,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
             since = time.monotonic()
             yield program.iterate(estimate.moments, estimate.dual, estimate.multipliers)
             schedule.checked(time.monotonic() - since)
-            wanted = min(wanted, 0.7 * estimate.error)
+            wanted = min(wanted, parameters.RETRY * estimate.error)
         if request.cancelled():
             return
         before, length = length, program.norm(estimate.residual)
@@ -76,7 +76,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
             if is_refuted:
                 yield program.refutation(estimate.dual)
             yield from program.rays(estimate.residual)
-            next_ray = count + 1 + count // 4
+            next_ray = (count + 1) * parameters.RAY_SPACING
 
 
 def _estimates(
