@@ -131,11 +131,11 @@ def near(found, truth):
 # The label, the problem, the first n, and the power of n that the time grows by.
 ROWS = [
     ("clique in G(n, ½), degree 2", functools.partial(clique, degree=2), 805, 3),
-    ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 30, 6),
+    ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 39, 6),
     ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 1800, 3),
-    ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 30, 6),
+    ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 36, 6),
     ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 68, 6),
-    ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 400, 3),
+    ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 900, 3),
     ("the same by the nuclear norm", nuclear_norm, 500, 3),
     ("tensor completion, r = 2, 30% seen, degree 4", tensor_completion, 71, 6),
     ("the same as stated, 70% seen, degree 6", tensor_completion_as_stated, 11, 9),
@@ -145,7 +145,7 @@ ROWS = [
     ("the same as stated, d = 1, k = 2, order 2", clustering_as_stated, 20, 6),
     ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 30, 6),
     ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 71, 6),
-    ("knapsack refuted, r = 1.5, degree 6", knapsack, 16, 9),
+    ("knapsack refuted, r = 1.5, degree 6", knapsack, 24, 9),
     ("pseudocalibration, D = 2, degree 2", pseudocalibration, 110, 4),
 ]
 

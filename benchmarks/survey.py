@@ -71,7 +71,7 @@ def degree_2(context):
 def degree_4(context):
     row = table("Degree 4", "graph", "optimum", "rounded", "proved bound", "gap closed", "time")
     for name, optimum in OPTIMA.items():
-        limit = 500 if context.long else 30
+        limit = 500 if context.long else 50
         found = measure(prepare_graph, context.data(f"graphs/{name}"), 4, limit)
         value, bound = found.value or (math.nan, math.inf)
         row(
@@ -84,7 +84,7 @@ def against_cvxpy(context):
     path = context.data("graphs/G1.txt")
     ours = measure(prepare_graph, path, 2, repeats=3)
     row("sosprog, with a proved bound and a rounded cut", ours, f"{ours.value[1]:.3f}", "")
-    limit = 3600 if context.long else max(60, 1.2 * TARGET * ours.seconds)
+    limit = 3600 if context.long else max(30, 1.5 * TARGET * ours.seconds)
     theirs = measure(prepare_cvxpy, path, limit=limit)
     value = f"{theirs.value:.3f}" if theirs.finished else "stopped"
     row("CVXPY with SCS, at its defaults", theirs, value, theirs.ratio_to(ours))
