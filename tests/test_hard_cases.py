@@ -236,3 +236,17 @@ def test_pruned_moments_are_completed_when_asked_for():
     E = sos.System(x >= -1, x <= 1).minimize(x**3 - x, degree=4).expectation
     assert E(x) == pytest.approx(3**-0.5, abs=1e-3)
     assert E(x**4) >= E(x**2) ** 2 - 1e-4
+
+
+@pytest.mark.parametrize("solver", ["scs", "lowrank"])
+def test_first_order_solvers_are_centred_on_a_minimizer(solver):
+    v = sos.variables("v", 8)
+    result = FREE.minimize(((v - 1) ** 4).sum() + v[0] * v[1], degree=4, solver=solver)
+    assert (result.status, result.proved) == ("optimal", True)
+    assert result.bound == pytest.approx(3 / 8, abs=1e-4)  # at v₀ = v₁ = 1/2
+    assert len(result.history) < 30
+
+
+@pytest.mark.parametrize("radius", [1e-100, 1e60])
+def test_extreme_units_give_no_false_bound(radius):
+    assert sos.System(x**2 <= radius**2).minimize(x, degree=4).bound <= -radius

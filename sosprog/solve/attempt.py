@@ -196,7 +196,9 @@ class Attempt:
         unmatched = self.pruning.unmatched if solution.stop is Stop.UNBOUNDED else None
         status, message = verdict(relaxation, solution.stop, unmatched)
         seconds = time.monotonic() - self.started
-        result = Result(status, message, relaxation.sign * lower, proved, math.nan, relaxation)
+        result = Result(
+            status, message, relaxation.sign * lower + 0.0, proved, math.nan, relaxation
+        )
         result.solver, result.seconds, result.history = solution.solver, seconds, self.history
         result.tolerance = self.settings.tolerance
         if lower > -math.inf:

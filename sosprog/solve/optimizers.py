@@ -104,7 +104,8 @@ class _Harvest:
             return
         assert isinstance(table, MomentTable)
         mean, spread = mean_and_spread(table, numbers)
-        if (spread <= _CONCENTRATED).all() and self._polish([mean]):
+        noise = max(_CONCENTRATED, 5 * min(self.result.residuals.gap, 1e-5) ** 0.5)
+        if (spread <= noise).all() and self._polish([mean]):
             self.is_whole = True
             return
         for atoms in atom_sets(table, numbers):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..algebra import Constraint, array
+from ..algebra import Constraint, array, from_sympy
 from ..proofs import Certificate, RoundingError, Squares, rounded
 from .audit import lowest_cost
 from .result import Result, Status, scale_of
@@ -15,6 +15,8 @@ from .result import Result, Status, scale_of
 
 def as_claim(claim: Constraint) -> Constraint:
     """Check that a claim is one inequality."""
+    if type(claim).__module__.startswith("sympy."):
+        claim = from_sympy(claim)
     if not isinstance(claim, Constraint):
         raise TypeError(f"prove takes an inequality such as p >= 0, not {claim!r}.")
     if claim.is_equality:

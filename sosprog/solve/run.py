@@ -14,15 +14,18 @@ from ..arrays import Array
 from ..limits import TooLargeError, fits_in_memory
 from ..progress import Progress
 from ..relaxation import REMEDY, MomentRelaxation, MomentTable
-from ..sdp import CLARABEL, Backend, Face
+from ..sdp import CLARABEL, Backend, Face, entry_count
 from ..system import Chart
 from .atoms import mean_and_spread
 from .attempt import Attempt, Enough, is_small
 from .audit import is_doubtful, judged, lowest_cost, settled, withdrawn
 from .result import Interrupted, Result, Status, scale_of
+from .scouting import scouted
 from .settings import Settings
 
 _ALLOWANCE = 5  # times the tolerance: the estimate of the bias is rough, and mostly too high
+_GROSS = 300  # times the tolerance: an error that is worth another solve of some size
+_TINY_ENTRIES = 1_200
 _DELICATE_SIDE = 56  # an interior-point method takes a few seconds here
 _FINEST = 0.01  # of the largest coefficient: the size that a value near zero is judged against
 _SIGNIFICANT = 100  # times its error: a larger value is not near zero
@@ -63,6 +66,10 @@ def backends_for(relaxation: MomentRelaxation, solver: str) -> list[Backend]:
     return [first, *(other for other in others if fits_in_memory(other.memory(relaxation.sizes)))]
 
 
+def _is_tiny(relaxation: MomentRelaxation) -> bool:
+    return entry_count(relaxation.sizes) <= _TINY_ENTRIES
+
+
 def _is_delicate(relaxation: MomentRelaxation) -> bool:
     """Whether it is small, and too ill-conditioned for a first-order method to be quick."""
     problem = relaxation.problem
@@ -91,6 +98,9 @@ class _Search:
         backends = backends_for(self.first, self.settings.solver)
         # Where an interior-point method fails, another chart is a better bet than another solver.
         is_quick = backends[0] is CLARABEL
+        if not is_quick and self.enough is None and self.settings.seconds_left > 0:
+            self.first = self.progress.wait_for(lambda: scouted(self.first, self.settings.deadline))
+            backends = backends_for(self.first, self.settings.solver)
         others = backends[1:] if is_quick else []
         self._try_with_face(self.first, backends[:1] if is_quick else backends)
         began = self.settings.elapsed
@@ -124,19 +134,20 @@ class _Search:
     @property
     def _may_improve(self) -> bool:
         best = self.best
-        if (
-            best.status is Status.OPTIMAL
-            and is_small(self.first)
-            and self.settings.seconds_left > 0
-        ):
-            floor = min(_FINEST * self.first.assembly.cost_unit, 1)
-            if abs(best.value) > _SIGNIFICANT * best.error:
-                floor = min(floor, abs(best.value))
-            allowed = best.tolerance * scale_of(self.first, self.first.sign * best.value, floor)
-            if self.first.sdp.is_bounded:
-                return best.error > _ALLOWANCE * allowed
-            return abs(best.value - best.bound) > allowed or best.error > _ALLOWANCE * allowed
-        return self.is_stalled
+        if best.status is not Status.OPTIMAL:
+            return self.is_stalled
+        if not is_small(self.first) or self.settings.seconds_left <= 0:
+            return False
+        floor = min(_FINEST * self.first.assembly.cost_unit, 1)
+        if abs(best.value) > _SIGNIFICANT * best.error:
+            floor = min(floor, abs(best.value))
+        allowed = best.tolerance * scale_of(self.first, self.first.sign * best.value, floor)
+        if not _is_tiny(self.first):
+            return best.error > _GROSS * allowed
+        is_open = not self.first.sdp.is_bounded
+        return best.error > _ALLOWANCE * allowed or (
+            is_open and abs(best.value - best.bound) > allowed
+        )
 
     def _rank(self, result: Result) -> tuple[int, float]:
         if result.status is Status.UNDECIDED:
@@ -164,12 +175,8 @@ class _Search:
     def _try_with_face(self, relaxation: MomentRelaxation, backends: Sequence[Backend]) -> None:
         self._try(relaxation, backends, self.settings)
         is_unsure = self.is_stalled or is_doubtful(self.results[-1])
-        if (
-            is_small(relaxation)
-            and is_unsure
-            and relaxation.objective is not None
-            and not relaxation.sdp.is_bounded
-        ):
+        is_cheap = relaxation.objective is not None and _is_tiny(relaxation)
+        if is_unsure and is_cheap and not relaxation.sdp.is_bounded:
             self._try(relaxation, backends, self.settings, on_face=True)
 
     def _try(
@@ -212,18 +219,16 @@ class _Search:
         centred = conditioner.first_chart(always_centre=True)
         if is_small(self.first) and self.is_stalled:
             yield centred, False
-        for zooms in range(
-            0 if self.first.objective is None else _MAX_ZOOMS if is_small(self.first) else 1
-        ):
+        most = _MAX_ZOOMS if is_small(self.first) else 1
+        for zooms in range(0 if self.first.objective is None else most):
             latest = self.results[-1]
             if self.witness is None:
                 latest = min(self.results[::-1], key=lambda result: result.error)
             table = latest.moments and latest.moments.functional
+            has_diverged = zooms > 0 and latest.residuals.infeasibility > 1
             if self.witness is not None:
                 mean, spread = self.witness / 2, np.maximum(abs(self.witness) / 2, 1)
-            elif isinstance(table, MomentTable) and not (
-                zooms and latest.residuals.infeasibility > 1
-            ):
+            elif isinstance(table, MomentTable) and not has_diverged:
                 mean, spread = mean_and_spread(table, np.arange(self.first.space.size + 1))
             else:
                 break

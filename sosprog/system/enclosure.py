@@ -31,6 +31,8 @@ class Enclosure:
     def of(equalities: Terms, inequalities: Terms, variable_count: int) -> Enclosure:
         """Read the box and budgets off the constraints."""
         known = Terms.concatenate([inequalities, equalities, -equalities])
+        # Powers of two lose nothing, and keep products of coefficients from overflowing.
+        known = known.scaled(2.0 ** -np.frexp(known.magnitudes)[1])
         lower, upper = find_intervals(known, variable_count)
         return Enclosure(lower, upper, *_find_budgets(known, lower))
 
