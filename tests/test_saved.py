@@ -232,3 +232,12 @@ def test_format_1_exact_certificate():
     assert certificate.claim.equals(z @ np.roll(z, 1) + x - 90)
     assert certificate.is_exact
     assert certificate.verify()
+
+
+def test_a_result_crosses_between_processes():
+    x = sos.variables("x", 2)
+    result = sos.System(x @ x <= 2).minimize(x.sum(), degree=4)
+    copied = pickle.loads(pickle.dumps(result))
+    assert copied.bound == result.bound
+    assert copied.points(x) == pytest.approx(-np.ones((1, 2)))
+    assert copied.certificate.verify()

@@ -7,7 +7,7 @@ from ..solve import Result
 from .archives import read_arrays
 from .certificate_codec import certificate_from, certificate_tree
 from .codec import Codec, DamageError, space_from
-from .container import ForeignError, tree_in, write_tree
+from .container import ForeignError, Tree, tree_in, write_tree
 from .errors import FileFormatError, PathLike, blaming
 from .result_codec import result_from, result_tree
 from .writing import require_writable
@@ -27,16 +27,36 @@ def save(subject: Result | Certificate, path: PathLike) -> None:
             "a solution keeps its result as `.result`."
         )
     require_writable(path)
+    write_tree(tree_of(subject), path)
+
+
+def tree_of(subject: Result | Certificate) -> dict[str, Tree]:
+    """Everything that is kept, as plain data."""
     origin = subject.relaxation if isinstance(subject, Result) else subject
     certificate = subject.certificate if isinstance(subject, Result) else subject
     codec = Codec(origin.space)
-    tree = {
+    return {
         "variables": origin.space.families,
         "system": codec.system_tree(origin.system),
         "result": result_tree(subject, codec) if isinstance(subject, Result) else None,
         "certificate": certificate and certificate_tree(certificate, codec),
     }
-    write_tree(tree, path)
+
+
+def parts_from(tree: dict[str, Tree]) -> tuple[Result | None, Certificate | None]:
+    """The inverse of `tree_of`."""
+    codec = Codec(space_from(tree["variables"]))
+    system, proof, outcome = codec.system_from(tree["system"]), None, None
+    if tree["certificate"] is not None:
+        proof = certificate_from(tree["certificate"], codec, system)
+    if tree["result"] is not None or proof is None:
+        outcome = result_from(tree["result"], codec, system, proof)
+    return outcome, proof
+
+
+def unpickled(tree: dict[str, Tree]) -> Result | None:
+    """A result that was sent to another process."""
+    return parts_from(tree)[0]
 
 
 def load(path: PathLike) -> Result:
@@ -66,15 +86,8 @@ def load_parts(path: PathLike) -> tuple[Result | None, Certificate | None]:
     with blaming(path) as file:
         members = read_arrays(file, "file that sosprog saved")
         try:
-            tree = tree_in(members)
-            codec = Codec(space_from(tree["variables"]))
-            system, proof, outcome = codec.system_from(tree["system"]), None, None
-            if tree["certificate"] is not None:
-                proof = certificate_from(tree["certificate"], codec, system)
-            if tree["result"] is not None or proof is None:
-                outcome = result_from(tree["result"], codec, system, proof)
+            return parts_from(tree_in(members))
         except (ForeignError, MemoryError):
             raise
         except _MISFITS as error:
             raise ValueError("it is damaged: its parts do not fit. Save it again.") from error
-    return outcome, proof

@@ -131,7 +131,11 @@ class Result:
         """
         if self.moments is None:
             raise NoExpectationError(f"There is no pseudo-expectation. {self.message}")
-        return (self.complete_moments and self.complete_moments()) or self.moments
+        if self.complete_moments is None:
+            return self.moments
+        if (whole := self.complete_moments()) is None:
+            self.message += " No optimal moments were found beyond those that the bound needs."
+        return whole or self.moments
 
     @cached_property
     def certificate(self) -> Certificate | None:
@@ -180,6 +184,12 @@ class Result:
         ]
         table = html_table([("degree", "side", "status", "bound", "best point", "seconds"), *rungs])
         return f"<p><strong>{self.status}</strong> at degree {self.degree}{facts}</p>{table}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle what `save` keeps, so that a worker process can return a result."""
+        from ..files.saved import tree_of, unpickled
+
+        return unpickled, (tree_of(self),)
 
     def __repr__(self) -> str:
         head = f"Result: {self.status} at degree {self.degree}"
