@@ -9,7 +9,7 @@ from .data import Array
 EPSILON = float(np.finfo(float).eps)
 
 _GUESS_ERROR = 1e-9
-_ENTRIES_AT_ONCE = 2**16  # a stretch of rows stays in the cache
+_ENTRIES_AT_ONCE = 2**14  # a stretch of rows stays in the cache
 
 
 def cheap_bound(covariance: Array, k: int) -> float:

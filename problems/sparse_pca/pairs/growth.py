@@ -22,7 +22,7 @@ _ADDED_PER_FAILURE = 3  # for each coordinate outside whose bound is too high
 _GROWTH = 1.3, 2.5  # at least and at most
 _NEARLY_ALL = 0.7  # past this share of the coordinates, take them all
 _CHECK_EVERY = 20
-_RETUNE_AT = frozenset({20, 40, 80, 140, 200, 300, 460, *(700 * 2**i for i in range(5))})
+_RETUNE_AT = frozenset({20, 40, 80, 140, *range(200, 3000, 200), 4000, 8000})
 _FOLLOW_FROM = 80  # steps; earlier moves say more about the start than about the problem
 # Single precision halves the cost of large steps. The proofs are always in double precision.
 _SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
