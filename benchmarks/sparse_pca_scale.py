@@ -59,7 +59,7 @@ def against_cvxpy(context):
         }
         best = min(found.value[1] for found in ours.values())
         theirs = measure(
-            prepare_baseline, context, covariance, 10, limit=600 if context.long else 70
+            prepare_baseline, context, covariance, 10, limit=600 if context.long else 80
         )
         outcome = "stopped", ""
         if theirs.finished:

@@ -1,5 +1,6 @@
 """Solving the pair relaxation on a working set that grows until its certificate extends."""
 
+import math
 from collections.abc import Generator
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ _FOLLOW_FROM = 80  # steps; earlier moves say more about the start than about th
 _SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
 _MAX_STEPS = 20_000  # on each working set
 _EXTEND_AT = 0.03  # the error on the working set from which its certificate is worth extending
+_LINGER_STEPS, _LINGER_WORK = 150, 2.0  # on a set that must grow; the steps are the larger set's
 _SETTLED = 0.1  # an error counts as small beside a gap once it is this share of it
 
 
@@ -104,7 +106,7 @@ class PairSolver:
         bracket = self.bracket
         block, is_all = bracket.matrix[np.ix_(chosen, chosen)], len(chosen) == len(bracket.matrix)
         splitting = Splitting(block, bracket.k, state, None, self._precision(block, 0))
-        extend_at = _EXTEND_AT
+        extend_at, leave_at = _EXTEND_AT, math.inf
         for count in range(_CHECK_EVERY, _MAX_STEPS, _CHECK_EVERY):
             for _ in range(_CHECK_EVERY):
                 yield _step(len(chosen))
@@ -124,14 +126,17 @@ class PairSolver:
             inner = dual.inner_bound()
             error, gap = self._error(inner), (inner - bracket.best.value) / bracket.size
             is_done = error <= (self.tolerance if self.thorough else _SETTLED * gap)
-            if is_all or is_done or error <= extend_at or gap <= bracket.target:
+            is_due = error <= extend_at or count >= leave_at or gap <= bracket.target
+            if is_all or is_done or is_due:
                 d = len(bracket.matrix)
                 yield Step(2e-8 * d * (d - len(chosen)), "extending the pairs' certificate")
                 extend_at, found = error / 3, self._extend(dual, inner)
                 excess = (found.outer.max(initial=inner) - inner) / bracket.size
                 if self.is_solved or (is_done and excess <= 0 and not self.thorough):
                     return None
-                if excess > 0 and (is_done or error < _SETTLED * excess):
+                must_grow = excess > 0 and (is_done or error < _SETTLED * excess)
+                leave_at = _steps_worth_taking(found) if must_grow else math.inf
+                if must_grow and (is_done or count >= leave_at):
                     return state, found
         return None
 
@@ -185,6 +190,12 @@ def _widened(state: State, dual: PairDual, chosen: Array, level: float) -> State
     np.fill_diagonal(wider[1], -available)
     wider[:, :old, :old] = state.dual
     return State(primal, wider, state.penalty)
+
+
+def _steps_worth_taking(found: _Extension) -> float:
+    """Near ties take many steps to settle, and those are far cheaper before the set grows."""
+    side, failing = len(found.dual.chosen), int(np.count_nonzero(found.outer > found.inner))
+    return min(_LINGER_STEPS * _step(side + failing).work, _LINGER_WORK) / _step(side).work
 
 
 def _fits(side: int) -> bool:

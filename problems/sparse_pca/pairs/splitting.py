@@ -17,6 +17,7 @@ from .cones import onto_pairs, onto_rows, semidefinite_part
 # and dual entries of light and heavy coordinates to like sizes.
 _MASS_FLOOR = 5e-3
 _BALANCE = 0.45  # the aim for ‖primal‖ / ‖dual / penalty‖
+_MOST_IMBALANCE = 3.0  # a larger penalty magnifies the errors in the dual
 _LARGEST_RETUNING = 3.0
 
 
@@ -43,11 +44,11 @@ class Splitting:
         squares = np.outer(weights, np.ones_like(weights))
         self._units = np.array([np.sqrt(np.outer(weights, weights)), squares])
         primal, dual = start.primal / self._units, start.dual * self._units / start.penalty
-        if before is None:
-            change = _BALANCE * _ratio(dual, primal)
-        else:  # going half way keeps the penalty from swinging
+        change = _BALANCE * _ratio(dual, primal)
+        if before is not None:  # going half way keeps the penalty from swinging
             moved = dual - before.dual * self._units / start.penalty
-            change = _ratio(moved, primal - before.primal / self._units) ** 0.5
+            followed = _ratio(moved, primal - before.primal / self._units) ** 0.5
+            change = min(followed, _MOST_IMBALANCE * change)
         change = min(max(change, 1 / _LARGEST_RETUNING), _LARGEST_RETUNING)
         self.start, self._penalty, self._places = start, start.penalty * change, k - 1
         # The trace is fixed, so a multiple of I changes nothing, but would use up digits.
