@@ -24,12 +24,12 @@ _GROWTH = 1.3, 2.5  # at least and at most
 _NEARLY_ALL = 0.7  # past this share of the coordinates, take them all
 _CHECK_EVERY = 20
 _RETUNE_AT = frozenset({20, 40, 80, 140, *range(200, 3000, 200), 4000, 8000})
-_FOLLOW_FROM = 80  # steps; earlier moves say more about the start than about the problem
+_FOLLOW_FROM = 400  # steps; earlier moves say more about the start than about the problem
 # Single precision halves the cost of large steps. The proofs are always in double precision.
 _SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
 _MAX_STEPS = 20_000  # on each working set
 _EXTEND_AT = 0.03  # the error on the working set from which its certificate is worth extending
-_LINGER_STEPS, _LINGER_WORK = 150, 2.0  # on a set that must grow; the steps are the larger set's
+_LINGER_STEPS, _LINGER_WORK = 150, 1.2  # on a set that must grow; the steps are the larger set's
 _SETTLED = 0.1  # an error counts as small beside a gap once it is this share of it
 
 
@@ -116,7 +116,8 @@ class PairSolver:
             value = np.vdot(block, state.primal[0]) / (np.trace(state.primal[0]) or 1)
             self.moments = Moments(chosen, state.primal, float(value), splitting.infeasibility)
             if count in _RETUNE_AT:
-                before = splitting.start if count >= _FOLLOW_FROM else None
+                lags = count >= _FOLLOW_FROM and self.moments.infeasibility > self.tolerance
+                before = splitting.start if lags else None
                 splitting = Splitting(
                     block, bracket.k, state, before, self._precision(block, count)
                 )
@@ -135,7 +136,8 @@ class PairSolver:
                 if self.is_solved or (is_done and excess <= 0 and not self.thorough):
                     return None
                 must_grow = excess > 0 and (is_done or error < _SETTLED * excess)
-                leave_at = _steps_worth_taking(found) if must_grow else math.inf
+                patience = _steps_worth_taking(found) if self.thorough else 0
+                leave_at = patience if must_grow else math.inf
                 if must_grow and (is_done or count >= leave_at):
                     return state, found
         return None
