@@ -24,7 +24,8 @@ _GROWTH = 1.3, 2.5  # at least and at most
 _NEARLY_ALL = 0.7  # past this share of the coordinates, take them all
 _CHECK_EVERY = 20
 _RETUNE_AT = frozenset({20, 40, 80, 140, *range(200, 3000, 200), 4000, 8000})
-_FOLLOW_FROM = 400  # steps; earlier moves say more about the start than about the problem
+_LAGGING = 0.2  # with infeasibility above this share of the error, a larger penalty may help
+_FOLLOW_FROM = 200  # steps; earlier moves say more about the start than about the problem
 # Single precision halves the cost of large steps. The proofs are always in double precision.
 _SINGLE_SIDE, _SINGLE_STEPS, _SINGLE_TOLERANCE = 100, 700, 1e-5
 _MAX_STEPS = 20_000  # on each working set
@@ -115,16 +116,16 @@ class PairSolver:
             state = splitting.state
             value = np.vdot(block, state.primal[0]) / (np.trace(state.primal[0]) or 1)
             self.moments = Moments(chosen, state.primal, float(value), splitting.infeasibility)
+            dual = PairDual.of(bracket.matrix, bracket.k, chosen, state)
+            inner = dual.inner_bound()
             if count in _RETUNE_AT:
-                lags = count >= _FOLLOW_FROM and self.moments.infeasibility > self.tolerance
-                before = splitting.start if lags else None
+                lags = self.moments.infeasibility > _LAGGING * self._error(inner)
+                before = splitting.start if lags and count >= _FOLLOW_FROM else None
                 splitting = Splitting(
                     block, bracket.k, state, before, self._precision(block, count)
                 )
                 starts = supports_from_moments(state.primal[0], bracket.k)
                 bracket.offer_supports(chosen[start] for start in starts)
-            dual = PairDual.of(bracket.matrix, bracket.k, chosen, state)
-            inner = dual.inner_bound()
             error, gap = self._error(inner), (inner - bracket.best.value) / bracket.size
             is_done = error <= (self.tolerance if self.thorough else _SETTLED * gap)
             is_due = error <= extend_at or count >= leave_at or gap <= bracket.target
