@@ -132,7 +132,8 @@ def test_an_open_gap_gives_the_pair_moments_and_no_others(open_gap, tmp_path):
     _, s, v = sparse_pca.system_a(32, 8)
     assert "open" in estimate.result.message
     assert estimate.result.points(v).shape == (0, 32)
-    for E in estimate.result.expectation, sos.load(tmp_path / "open.npz").expectation:
+    for result in pickle.loads(pickle.dumps(estimate.result)), sos.load(tmp_path / "open.npz"):
+        E = result.expectation
         assert E(v @ matrix @ v) == pytest.approx(estimate.bound, rel=2e-5)
         assert E(sos.array([s.sum(), v @ v])) == pytest.approx([8, 1], abs=1e-3)
         assert E(s.sum() * v**2) == pytest.approx(8 * E(v**2), abs=1e-4)

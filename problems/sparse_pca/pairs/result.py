@@ -38,21 +38,19 @@ def pair_result(
         indicator = np.isin(np.arange(len(covariance)), best.support)
         result.optima = np.array([[indicator, -best.vector], [indicator, best.vector]]) + 0.0
         result.status, result.value = sos.Status.OPTIMAL, unit * best.value
-        result.moments = relaxation.uniform_on(result.optima)
         result.residuals = sos.Residuals(0.0, bracket.gap)
         result.message = f"A feasible point meets the bound to {bracket.gap:.1e}."
-        return result
+        return result.with_moments()
     result.message = (
         f"The gap to the best point found, {unit * best.value:.8g}, is open at {bracket.gap:.1e}. "
         f"The pair relaxation is {'' if solver.is_solved else 'not '}solved to the tolerance."
     )
     if moments is not None:
         result.table = _PairMoments.of(moments, bracket)
-        result.moments = relaxation.expectation_of(result.table.known)
         result.value = unit * moments.value
         error = abs(pair_bound - moments.value) / bracket.size
         result.residuals = sos.Residuals(moments.infeasibility, error)
-    return result
+    return result.with_moments()
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +113,7 @@ class _PairRelaxation(sos.Relaxation):
     degree, sense, sign = 4, "maximize", -1
 
     def __init__(self, covariance: Array, k: int) -> None:
-        self._covariance = covariance
+        self._covariance, self._k = covariance, k
         self._system, self._s, self._v = system_a(len(covariance), k)
 
     @property
@@ -142,6 +140,9 @@ class _PairRelaxation(sos.Relaxation):
             raise AttributeError(name)
         return getattr(self.laid_out, name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _PairRelaxation, (self._covariance, self._k)
+
     def uniform_on(self, points: Array) -> sos.PseudoExpectation:
         """For points (s, v) along the first axis."""
         return sos.PseudoExpectation.from_points({self._s: points[:, 0], self._v: points[:, 1]})
@@ -158,6 +159,19 @@ class _PairResult(sos.Result):
     relaxation: _PairRelaxation
     optima: Array = field(default_factory=lambda: np.zeros((0, 2, 0)))
     table: _PairMoments | None = None
+
+    def with_moments(self) -> _PairResult:
+        """Set `moments` from the optima or the table."""
+        if len(self.optima):
+            self.moments = self.relaxation.uniform_on(self.optima)
+        elif self.table is not None:
+            self.moments = self.relaxation.expectation_of(self.table.known)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Arrays alone cross between processes, so that nothing has to be laid out."""
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        return _unpickled, (parts | {"moments": None},)
 
     def points(self, polynomials: Any) -> Array:
         p = sos.array(polynomials)
@@ -178,3 +192,7 @@ class _PairResult(sos.Result):
             )
             plain.moments = relaxation.expectation(np.where(missing, np.nan, values))
         plain.save(path)
+
+
+def _unpickled(parts: dict[str, Any]) -> _PairResult:
+    return _PairResult(**parts).with_moments()
