@@ -306,3 +306,40 @@ def test_empty_programs_and_time_limits():
     program.require(t**4 - t >= bound)
     stopped = program.maximize(bound, time_limit=0)
     assert (stopped.status, "time limit" in stopped.message) == ("undecided", True)
+
+
+def lyapunov(A, degree):
+    program = sos.Program()
+    V = program.polynomial(x, degree, "V", min_degree=2)
+    program.require(V >= x @ x)
+    program.require(-V.diff(x) @ A @ x >= x @ x)
+    return program.solve()
+
+
+SKEW = np.array([[1, 0.3], [-0.7, 2]])
+DECAYING = {
+    "oscillator": lambda rate: np.array([[0, 1], [-1, -rate]]),
+    "spiral": lambda rate: np.array([[-rate, 1], [-1, -rate]]),
+    "stiff": lambda rate: SKEW @ np.diag([-1, -rate]) @ np.linalg.inv(SKEW),
+}
+
+
+@pytest.mark.parametrize("degree", [2, 4])
+@pytest.mark.parametrize("kind", DECAYING)
+def test_slow_decay_is_not_taken_for_none(kind, degree):
+    matrix = DECAYING[kind]
+    slow = lyapunov(matrix(1e-9), degree)
+    assert (slow.status, slow.proved) == ("feasible", True)
+    assert lyapunov(matrix(1e-12), degree).status != "infeasible"
+    assert lyapunov(matrix(-1e-3), degree).status == "infeasible"
+
+
+@pytest.mark.parametrize("slope", [1e-9, 1e-12, 0])
+def test_lines_that_meet_far_away_are_not_taken_for_parallel(slope):
+    program = sos.Program()
+    a, b = program.scalar(), program.scalar()
+    program.require(a >= b)
+    program.require((1 + slope) * a <= b + 1)
+    assert (program.maximize(a).status == "unbounded") == (slope == 0)
+    program.require((1 + slope) * a <= b - 1)
+    assert (program.solve().status == "infeasible") == (slope == 0)

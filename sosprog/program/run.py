@@ -30,12 +30,14 @@ from .joint import Joint, Layout
 from .judge import Answer, Judge
 from .log_det import LogDet
 from .parts import Part
+from .rays import is_improving_direction, separating_functional
 from .requirements import Requirement
 from .solution import ProgramSolution
 from .unknowns import Unknowns
 
 _SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for a proof alone
 _FALLBACK_SECONDS = 0.3  # for another back end, on a small program that has defeated the first
+_GROWTHS = (1e6, 1e12)  # of the unknowns, where a solver saw no solution of the data's size
 _LOSSES = (1e-5, 1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
 
 
@@ -122,8 +124,12 @@ class _Search:
             return Answer(Status.INFEASIBLE, Stop.UNBOUNDED)
         first, *others = self._backends()
         answers = [self._attempt(joint, first, self.settings.deadline)]
-        if not self._is_final(answers[0]) and answers[0].point:
-            scales = joint.layout.magnitudes.at(answers[0].point.values, joint.scales)
+        for growth in _GROWTHS:
+            if not (self._is_final(answers[-1]) or answers[-1].point):
+                larger = Joint(joint.layout, joint.layout.magnitudes.balanced(growth))
+                answers.append(self._attempt(larger, first, self.settings.deadline))
+        if not self._is_final(answers[-1]) and answers[-1].point:
+            scales = joint.layout.magnitudes.at(answers[-1].point.values, joint.scales)
             answers.append(
                 self._attempt(Joint(joint.layout, scales), first, self.settings.deadline)
             )
@@ -186,8 +192,16 @@ class _Search:
         watched = replace(backend, iterates=recorded)
         solution = self._solve(joint.pruning.sdp, watched, deadline, enough)
         if solution.stop is Stop.UNBOUNDED:
-            duals = joint.functionals(latest[0].moments)
+            ray = separating_functional(joint.pruning.sdp, latest[0], deadline)
+            if ray is None:
+                return Answer(Status.UNDECIDED, Stop.STALLED, solution.solver)
+            duals = joint.functionals(ray)
             return Answer(Status.INFEASIBLE, solution.stop, solution.solver, duals=duals)
+        if solution.stop is Stop.REFUTED:
+            holds = is_improving_direction(joint.pruning.sdp, latest[0], deadline)
+            return Answer(
+                Status.UNDECIDED, Stop.REFUTED if holds else Stop.STALLED, solution.solver
+            )
         answer = self._judge.answer(joint, solution)
         is_near = solution.gap <= self.settings.tolerance and solution.stop is not Stop.INTERRUPTED
         if answer.proved or not (is_near and self._is_small):

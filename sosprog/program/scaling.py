@@ -42,7 +42,7 @@ class Magnitudes:
         known = _largest(owner[fixed], value[fixed], int(group.max()) + 1)
         return Magnitudes(declared, owner[~fixed], unknown[~fixed], value[~fixed], known)
 
-    def balanced(self) -> Scales:
+    def balanced(self, growth: float = 1) -> Scales:
         """From the data alone: level the unknowns' coefficients, then fit the largest constant."""
         groups, unknowns = np.ones(len(self.known)), np.ones(self.declared.count)
         counted = self.value * (self.group > 0)
@@ -52,7 +52,7 @@ class Magnitudes:
             unknowns /= np.sqrt(_or(_largest(self.unknown, scaled, len(unknowns)), 1))
         linked = np.bincount(self.group, minlength=len(groups)) > 0
         unit = (self.known / groups)[linked].max(initial=0) or 1.0
-        return self._rounded(unit * unknowns)
+        return self._rounded(growth * unit * unknowns)
 
     def at(self, values: Array, fallback: Scales) -> Scales:
         """From a solution. An unknown near zero gets the size at which it would begin to matter."""
