@@ -119,13 +119,57 @@ def test_a_limit_that_no_values_reach():
     assert not program.solve().is_feasible
 
 
-def test_an_inaccurate_value_is_not_called_optimal():
-    """Monomials on [100, 101] cancel to ten digits, and the least error is 2⁻⁷."""
-    program = sos.Program()
-    p, error = program.polynomial(t, 3), program.scalar()
-    program.require([1, -1] * (t**4 - p) <= error, given=(t - 100) * (101 - t) >= 0)
+@pytest.mark.parametrize("own_basis", [False, True])
+@pytest.mark.parametrize(
+    ("start", "width", "n"), [(100, 1, 4), (-10_000, 8, 7), (1000, 2**-7, 5), (0, 1000, 4)]
+)
+def test_the_best_approximation_is_found_on_any_interval(start, width, n, own_basis):
+    """Chebyshev: the least error for tⁿ is 2·(width/4)ⁿ, reached with alternating signs."""
+    program, least = sos.Program(), 2 * (width / 4) ** n
+    basis, error = sos.monomial_basis(t, n - 1), program.scalar()
+    p = program.scalar(shape=n) @ basis if own_basis else program.polynomial(t, n - 1)
+    close = program.require([1, -1] * (t**n - p) <= error, [t >= start, t <= start + width])
     solution = program.minimize(error)
-    assert solution.status != "optimal" or solution.value == pytest.approx(2**-7, abs=1e-3)
+    assert solution.status == "optimal"
+    assert solution.value / least == pytest.approx(1, rel=1e-5)
+    at_start = float(solution[t**n - p].substitute(t=start))
+    assert at_start / least == pytest.approx((-1) ** n, rel=1e-4)
+    assert all(certificate.verify() for certificate in solution.certificate(close))
+
+
+@pytest.mark.parametrize("is_sos", [False, True])
+def test_an_integral_does_not_depend_on_the_origin(is_sos):
+    def least_area(start):
+        program, u = sos.Program(), t - start
+        p = program.polynomial(t, 6, sos=is_sos)
+        program.require(p >= sos.array([2 * u - 1, 0]), given=u * (1 - u) >= 0)
+        solution = program.minimize(sos.integrate_box(p, t, start, start + 1))
+        assert solution.status == "optimal"
+        return solution.value
+
+    assert least_area(10_000) == pytest.approx(least_area(0), rel=1e-5)
+
+
+def test_a_lyapunov_function_about_a_far_equilibrium():
+    """The least one is ‖y‖² itself, whose integral over the unit disc is π/2."""
+    program, rest = sos.Program(), np.array([100, -3000])
+    V, y = program.polynomial(x, 4), x - rest
+    program.require(V.substitute(x=rest) == 0)
+    program.require(V >= y @ y)
+    program.require(V.diff(x) @ sos.array([y[1] - y[0], -y[0] - y[1] ** 3]) <= 0)
+    solution = program.minimize(sos.integrate_ball(V, x, centre=rest))
+    assert (solution.status, solution.value) == ("optimal", pytest.approx(math.pi / 2, rel=1e-5))
+
+
+@pytest.mark.parametrize(("mean", "spread"), [(100, 1), (0, 100)])
+def test_cantelli_s_inequality_in_any_units(mean, spread):
+    program = sos.Program()
+    p = program.polynomial(t, 2)
+    program.require(p >= 0)
+    program.require(p >= 1, given=t >= mean + 2 * spread)
+    ends = p.substitute(t=mean - spread) + p.substitute(t=mean + spread)
+    solution = program.minimize(ends / 2)
+    assert (solution.status, solution.value) == ("optimal", pytest.approx(1 / 5, rel=1e-5))
 
 
 def test_unbounded_is_told_from_infeasible():

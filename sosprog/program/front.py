@@ -75,11 +75,12 @@ class Program:
             raise ValueError("A polynomial is in variables from sos.variables, not in unknowns.")
         basis = basis[basis.terms.degrees >= (low // 2 if sos else low)]
         lengths = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
+        movable = None if low else basis  # a new origin would bring in the lower terms
         if sos:
-            grams = self._unknowns.symmetric(name, math.prod(lengths), len(basis), True)
+            grams = self._unknowns.symmetric(name, math.prod(lengths), len(basis), True, movable)
             made = einsum("nij,i,j->n", grams, basis, basis).reshape(lengths)
         else:
-            made = self._unknowns.free(name, (*lengths, len(basis))) @ basis
+            made = self._unknowns.free(name, (*lengths, len(basis)), movable) @ basis
         return self._named.setdefault(name, made)
 
     def require(
@@ -153,7 +154,7 @@ class Program:
             requirements += [Requirement.of(unknowns, c, System(), {}) for c in tower]
         else:
             gain = array(0) if objective is None else sign * objective
-        return BuiltProgram(unknowns, dict(self._named), requirements, objective, sign, gain)
+        return BuiltProgram.of(unknowns, dict(self._named), requirements, objective, sign, gain)
 
     def _new_name(self, name: str | None, kind: str) -> str:
         if name is None:

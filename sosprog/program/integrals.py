@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from ..algebra import Coefficients, Polynomial, PolynomialLike, Space, array, flattened, monomials
 from ..arrays import Array
+from .exactness import exact
+from .unknowns import has_unknowns
 
 
 def integrate_box(
@@ -21,6 +24,9 @@ def integrate_box(
     low, high = _per_variable(lower, x, "lower"), _per_variable(upper, x, "upper")
     if (low > high).any():
         raise ValueError("A lower end of the box is above its upper end.")
+    p = array(polynomial)
+    if is_exact := has_unknowns(p) and bool((low + high).any()):
+        p, (low, high) = exact(p), np.vectorize(Fraction, otypes=[object])([low, high])
 
     def moments(powers: Array) -> Array:
         # The sum has no cancellation on a narrow interval, unlike high^(n+1) - low^(n+1).
@@ -28,7 +34,7 @@ def integrate_box(
         means = [sum(low**k * high ** (n - k) for k in range(n + 1)) / (n + 1) for n in highest]
         return np.asarray(((high - low) * np.array(means))[powers, np.arange(x.size)].prod(axis=1))
 
-    return _integrated(array(polynomial), x, moments)
+    return _integrated(p, x, moments, is_exact)
 
 
 def integrate_ball(
@@ -51,7 +57,10 @@ def _round(p: Polynomial, x: Polynomial, radius: float, centre: Any, is_solid: b
 
     if not 0 < radius < math.inf or not x.size:
         raise ValueError(f"A ball needs a variable and a positive, finite radius, not {radius!r}.")
-    if (shift := _per_variable(centre, x, "centre")).any():
+    shift = _per_variable(centre, x, "centre")
+    if is_exact := has_unknowns(p) and bool(shift.any()):
+        p = exact(p).substitute({x: x + exact(array(shift))})
+    elif shift.any():
         p = p.substitute({x: x + shift})
 
     def moments(powers: Array) -> Array:
@@ -60,7 +69,7 @@ def _round(p: Polynomial, x: Polynomial, radius: float, centre: Any, is_solid: b
         surface = 2 * np.exp(logarithm + (order - 1) * math.log(radius))
         return np.where((powers % 2).any(axis=1), 0, surface * (radius / order if is_solid else 1))
 
-    return _integrated(p, x, moments)
+    return _integrated(p, x, moments, is_exact)
 
 
 def _per_variable(values: Any, x: Polynomial, what: str) -> Array:
@@ -70,14 +79,20 @@ def _per_variable(values: Any, x: Polynomial, what: str) -> Array:
     return np.broadcast_to(given, x.size)
 
 
-def _integrated(p: Polynomial, x: Polynomial, moments: Callable[[Array], Array]) -> Polynomial:
-    """Replace each monomial in x by `moments` of its exponents, given as rows."""
+def _integrated(
+    p: Polynomial, x: Polynomial, moments: Callable[[Array], Array], is_exact: bool
+) -> Polynomial:
+    """Replace each monomial in x by `moments` of its exponents, given as rows.
+
+    Off the origin, the terms of an unknown polynomial will cancel, and so must not be rounded.
+    """
     space = Space.union([p.space, x.space])
     terms, place = p.terms_in(space), np.zeros(space.size + 1, dtype=np.int32)
     place[x.variable_numbers(space)] = 1 + np.arange(x.size)
     distinct, which = monomials.unique(monomials.sort(place[terms.rows]))
     powers = np.zeros((len(distinct), x.size + 1), dtype=np.intp)
     np.add.at(powers, (np.arange(len(distinct))[:, None], distinct), 1)
-    values = Coefficients(terms.coefficients.floats() * moments(powers[:, 1:])[which])
+    factors = Coefficients.of(moments(powers[:, 1:]))
+    values = terms.coefficients * (factors.rationals() if is_exact else factors)[which]
     rest = monomials.sort(terms.rows * (place[terms.rows] == 0))
     return Polynomial(space, replace(terms, rows=rest, coefficients=values).collected(), p.shape)

@@ -17,8 +17,8 @@ from ..proofs import Certificate
 from ..relaxation import MomentRelaxation, certificate_of
 from ..sdp import BlockFamily, DualPoint, Sizes, triangle_size
 from ..sdp.problem import triangle_position
-from ..system import ConstraintSet
-from .unknowns import Affine
+from ..system import Chart, ConstraintSet
+from .unknowns import Affine, Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,7 @@ class Positivity:
     claim: Affine
     relaxation: MomentRelaxation
     is_equality: bool
+    is_centred: bool = False
 
     @staticmethod
     def of(claim: Affine, given: ConstraintSet, is_equality: bool, **shape: Any) -> Positivity:
@@ -73,6 +74,18 @@ class Positivity:
         """
         generic = claim.at(_generic_values(claim.by_unknown.terms))
         return Positivity(claim, MomentRelaxation(given, generic, **shape), is_equality)
+
+    def has(self, family: Family) -> bool:
+        """Whether any of these unknowns occurs."""
+        numbers = self.claim.unknown
+        return bool(((family.start <= numbers) & (numbers < family.span.stop)).any())
+
+    def in_chart(self, chart: Chart) -> Positivity:
+        """The same claim about another origin, for unknowns that were centred."""
+        old = self.relaxation
+        generic = self.claim.at(_generic_values(self.claim.by_unknown.terms), is_exact=True)
+        relaxation = MomentRelaxation.of(replace(old.statement, objective=generic), chart)
+        return replace(self, relaxation=relaxation, is_centred=True)
 
     @property
     def sizes(self) -> Sizes:
@@ -90,7 +103,7 @@ class Positivity:
     def certificate(self, values: Array, grams: Sequence[Array], multipliers: Array) -> Certificate:
         """The identity for these values. Its bound is below 0 where rounding needs that."""
         fixed = copy.copy(self.relaxation)
-        fixed.statement = replace(fixed.statement, objective=self.claim.at(values))
+        fixed.statement = replace(fixed.statement, objective=self.claim.at(values, self.is_centred))
         if self.is_equality:
             grams = [np.zeros((f.count, f.side, f.side)) for f in fixed.sdp.families]
         unit = fixed.assembly.cost_unit

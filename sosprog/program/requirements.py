@@ -36,22 +36,24 @@ class Requirement:
 
     constraint: Constraint
     given: ConstraintSet
+    keywords: dict[str, Any]
     linear: Part | None = None
     claims: tuple[Positivity, ...] = ()
     direction: Polynomial | None = None
 
     @staticmethod
     def of(
-        unknowns: Unknowns, constraint: Constraint, given: ConstraintSet, shape: dict[str, Any]
+        unknowns: Unknowns, constraint: Constraint, given: ConstraintSet, keywords: dict[str, Any]
     ) -> Requirement:
-        """`shape` has the keywords that choose the relaxation; None leaves the choice open."""
+        """`keywords` choose the relaxation; None leaves a choice open."""
+        shape = dict(keywords)
         _check(unknowns, constraint, given)
         polynomial, is_equality = constraint.polynomial, constraint.is_equality
         whole = unknowns.affine(polynomial)
         if whole.is_constant and constraint.is_matrix and not len(given):
-            return Requirement(constraint, given, Part.of_matrix(whole))
+            return Requirement(constraint, given, keywords, Part.of_matrix(whole))
         if (whole.is_constant or is_equality) and not len(given):
-            return Requirement(constraint, given, Part.of_entries(whole, is_equality))
+            return Requirement(constraint, given, keywords, Part.of_entries(whole, is_equality))
         if shape["products"] is None:
             # With products, the least degree is exact on an interval however that is written.
             is_open = all(value is None for value in shape.values())
@@ -59,7 +61,7 @@ class Requirement:
         if not constraint.is_matrix:
             entries = map(unknowns.affine, polynomial.ravel())
             claims = tuple(Positivity.of(entry, given, is_equality, **shape) for entry in entries)
-            return Requirement(constraint, given, claims=claims)
+            return Requirement(constraint, given, keywords, claims=claims)
         if shape["blocks"] is not None or shape["sparsity"] is not None or given.matrices:
             raise ValueError(
                 "A matrix constraint takes no blocks, sparsity or matrix inequalities in given=. "
@@ -70,7 +72,7 @@ class Requirement:
         support = Polynomial(whole.space, whole.terms, whole.shape)
         shape |= _linear_in(direction, support, given, shape["degree"])
         claim = Positivity.of(form, given, False, **shape)
-        return Requirement(constraint, given, claims=(claim,), direction=direction)
+        return Requirement(constraint, given, keywords, claims=(claim,), direction=direction)
 
     @property
     def parts(self) -> list[Part]:

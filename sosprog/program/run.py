@@ -26,6 +26,7 @@ from ..sdp import (
 from ..sdp.problem import Request
 from ..solve import Interrupted, Status
 from ..solve.settings import DEFAULT_TOLERANCE, Settings
+from .centring import Centring
 from .joint import Joint, Layout
 from .judge import Answer, Judge
 from .log_det import LogDet
@@ -37,6 +38,8 @@ from .unknowns import Unknowns
 
 _SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for a proof alone
 _FALLBACK_SECONDS = 0.3  # for another back end, on a small program that has defeated the first
+_OFFSETS = 4  # each cancels up to sixteen digits of the known parts
+_GAVE_UP = (Stop.STALLED, Stop.SOLVED)
 _GROWTHS = (1e6, 1e12)  # of the unknowns, where a solver saw no solution of the data's size
 _LOSSES = (1e-5, 1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
 
@@ -45,7 +48,8 @@ _LOSSES = (1e-5, 1e-3, 1e-2, 0.1)  # of the tolerance, given up for a proof
 class BuiltProgram:
     """A program with its objective, to inspect or solve. Make one with `Program.build`.
 
-    It maximizes `gain`, which grows with sign · objective.
+    It maximizes `gain`, which grows with sign · objective. `gain` and `requirements` are in the
+    unknowns that `centring` brings in, and `written` is the program before that.
     """
 
     unknowns: Unknowns
@@ -54,6 +58,38 @@ class BuiltProgram:
     objective: Polynomial | LogDet | None
     sign: int
     gain: Polynomial
+    written: BuiltProgram | None = None
+    centring: Centring | None = None
+
+    @staticmethod
+    def of(
+        unknowns: Unknowns,
+        named: dict[str, Polynomial],
+        requirements: Sequence[Requirement],
+        objective: Polynomial | LogDet | None,
+        sign: int,
+        gain: Polynomial,
+    ) -> BuiltProgram:
+        """Build it in the unknowns that suit it."""
+        written = BuiltProgram(unknowns, named, requirements, objective, sign, gain)
+        if (centring := Centring.of(unknowns, requirements)) is None:
+            return written
+        centred = written._centred(centring)
+        for _ in range(_OFFSETS):
+            if (centring := centring.offset(centred._layout(array(0)))) is None:
+                break
+            centred = written._centred(centring)
+        return centred
+
+    def _centred(self, centring: Centring) -> BuiltProgram:
+        requirements = [centring.restated(self.unknowns, found) for found in self.requirements]
+        gain = centring.rewritten(self.gain)
+        return replace(self, requirements=requirements, gain=gain, written=self, centring=centring)
+
+    def _layout(self, gain: Polynomial) -> Layout:
+        varying = self.unknowns.affine(gain).without_known()
+        parts = [part for requirement in self.requirements for part in requirement.parts]
+        return Layout(self.unknowns, [Part.of_entries(varying, True), *parts])
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -68,9 +104,7 @@ class BuiltProgram:
     @cached_property
     def joint(self) -> Joint:
         """The parts joined, and scaled by their data."""
-        varying = self.unknowns.affine(self.gain).without_known()
-        parts = [part for requirement in self.requirements for part in requirement.parts]
-        layout = Layout(self.unknowns, [Part.of_entries(varying, True), *parts])
+        layout = self._layout(self.gain)
         return Joint(layout, layout.magnitudes.balanced())
 
     @property
@@ -89,16 +123,29 @@ class BuiltProgram:
         """Solve the program; the keywords are those of `System.minimize`."""
         settings = Settings(solver, tolerance, time_limit)
         with Progress(progress) as display:
-            answer = _Search(self, settings, display).run()
-            if answer.stop is Stop.REFUTED:  # the objective can grow, if anything is feasible
-                bare = replace(self, objective=None, gain=array(0))
-                answer = _Search(bare, settings, display).run()
-                if answer.status is Status.FEASIBLE:
-                    answer = replace(answer, status=Status.UNBOUNDED, proved=False, duals={})
-        solution = ProgramSolution(self, answer, settings.tolerance, settings.elapsed)
+            program, answer = self, self._answer(settings, display)
+            if self.written and not self._settles(answer) and answer.stop in _GAVE_UP:
+                # Without bounds, the centre and its unit were guesses.
+                other = self.written._answer(settings, display)
+                if self._settles(other) or other.stop is Stop.INTERRUPTED:
+                    program, answer = self.written, other
+        solution = ProgramSolution(program, answer, settings.tolerance, settings.elapsed)
         if answer.stop is Stop.INTERRUPTED:
             raise Interrupted(solution)
         return solution
+
+    def _settles(self, answer: Answer) -> bool:
+        is_partial = answer.status is Status.FEASIBLE and self.objective is not None
+        return not (is_partial or answer.status is Status.UNDECIDED)
+
+    def _answer(self, settings: Settings, display: Progress) -> Answer:
+        answer = _Search(self, settings, display).run()
+        if answer.stop is Stop.REFUTED:  # the objective can grow, if anything is feasible
+            bare = replace(self, objective=None, gain=array(0))
+            answer = _Search(bare, settings, display).run()
+            if answer.status is Status.FEASIBLE:
+                return replace(answer, status=Status.UNBOUNDED, proved=False, duals={})
+        return answer
 
     def __repr__(self) -> str:
         return (

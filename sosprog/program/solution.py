@@ -114,7 +114,11 @@ class ProgramSolution:
             if expression not in (named := self.program.named):
                 raise KeyError(f"No unknown is named '{expression}'; the names are {list(named)}.")
             expression = named[expression]
-        found = self.program.unknowns.substituted(array(expression), self._point.values)
+        written, centring = array(expression), self.program.centring
+        if centring is not None:
+            written = centring.rewritten(written)
+        is_exact = centring is not None and centring.needs_exact_values
+        found = self.program.unknowns.substituted(written, self._point.values, is_exact)
         return found if isinstance(found, Polynomial) or found.ndim else float(found)
 
     def certificate(self, requirement: Requirement | Constraint | str) -> Any:
@@ -174,13 +178,14 @@ class ProgramSolution:
 
     def _log_det_rate(self, objective: LogDet) -> float:
         """How fast log det grows with the geometric mean that stands for it."""
-        mean = float(self[self.program.gain])
+        mean = float(self[(self.program.written or self.program).gain])
         return len(objective.matrix) / mean if mean > 0 else math.inf
 
     def _find(self, key: Requirement | Constraint | str) -> Requirement:
-        for found in self.program.requirements:
-            named = isinstance(key, str) and key == found.constraint.name
-            if named or key is found or key is found.constraint:
+        declared = (self.program.written or self.program).requirements
+        for written, found in zip(declared, self.program.requirements, strict=True):
+            named = isinstance(key, str) and key == written.constraint.name
+            if named or key is written or key is written.constraint:
                 return found
         raise KeyError(f"{key!r} is no constraint of this program; pass what require returned.")
 

@@ -24,14 +24,27 @@ _RESERVED = re.compile(r"(.*)\?[0-9]+", re.DOTALL)
 _serial_numbers = itertools.count(1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
-    """Unknown numbers `start` to `start + size`. With a `side`, they are semidefinite matrices."""
+    """Unknown `numbers` from `start` on. With a `side`, they are semidefinite matrices.
+
+    With a `basis`, they are coefficients or Gram matrices on all monomials up to some degree.
+    """
 
     name: str
     start: int
-    size: int
+    numbers: Polynomial
     side: int | None
+    basis: Polynomial | None = None
+
+    @property
+    def size(self) -> int:
+        """How many there are."""
+        return self.numbers.size
+
+    def symmetric(self, side: int) -> Polynomial:
+        """The numbers as symmetric matrices."""
+        return self.numbers[:, triangle_position(*np.indices((side, side)))]
 
     @property
     def span(self) -> slice:
@@ -69,9 +82,10 @@ class Affine:
         kept = self.unknown > 0
         return replace(self, terms=self.terms.keep(kept), unknown=self.unknown[kept])
 
-    def at(self, values: Array) -> Polynomial:
+    def at(self, values: Array, is_exact: bool = False) -> Polynomial:
         """The polynomials for these values of the unknowns."""
-        return Polynomial(self.space, _times(self.terms, values[self.unknown]), self.shape)
+        terms = _times(self.terms, values[self.unknown], is_exact)
+        return Polynomial(self.space, terms, self.shape)
 
 
 @dataclass(eq=False)
@@ -85,16 +99,21 @@ class Unknowns:
         """A copy that later declarations leave alone."""
         return Unknowns(dict(self.families), self.count)
 
-    def free(self, name: str, shape: int | Shape) -> Polynomial:
+    def free(self, name: str, shape: int | Shape, basis: Polynomial | None = None) -> Polynomial:
         """An array of new numbers."""
-        return self._declare(name, shape, None)
+        return self._declare(name, shape, None, basis).numbers
 
-    def symmetric(self, name: str, count: int, side: int, is_semidefinite: bool) -> Polynomial:
+    def symmetric(
+        self,
+        name: str,
+        count: int,
+        side: int,
+        is_semidefinite: bool,
+        basis: Polynomial | None = None,
+    ) -> Polynomial:
         """New symmetric matrices, of shape (count, side, side)."""
-        triangles = self._declare(
-            name, (count, triangle_size(side)), side * is_semidefinite or None
-        )
-        return triangles[:, triangle_position(*np.indices((side, side)))]
+        shape = count, triangle_size(side)
+        return self._declare(name, shape, side * is_semidefinite or None, basis).symmetric(side)
 
     def matrices(self) -> Iterator[tuple[slice, int, int]]:
         """The numbers, count and side of each family of semidefinite matrices."""
@@ -113,10 +132,12 @@ class Unknowns:
             )
         return Affine(space, terms, factors.max(axis=1, initial=0), polynomial.shape)
 
-    def substituted(self, polynomial: Polynomial, values: Array) -> Polynomial | Array:
+    def substituted(
+        self, polynomial: Polynomial, values: Array, is_exact: bool
+    ) -> Polynomial | Array:
         """The expression at these values: an ndarray where it has only unknowns."""
         space, terms, factors = self._split(polynomial)
-        known = _times(terms, evaluate_monomials(factors, values))
+        known = _times(terms, evaluate_monomials(factors, values), is_exact)
         if terms.rows.any():
             return Polynomial(space, known, polynomial.shape)
         totals = np.bincount(known.entry, known.coefficients.floats(), known.size)
@@ -127,10 +148,12 @@ class Unknowns:
         numbers = np.unique(self._split(polynomial)[2])
         return list(dict.fromkeys(self._name(number) for number in numbers[numbers > 0]))
 
-    def _declare(self, name: str, shape: int | Shape, side: int | None) -> Polynomial:
+    def _declare(
+        self, name: str, shape: int | Shape, side: int | None, basis: Polynomial | None
+    ) -> Family:
         reserved = f"{name}?{next(_serial_numbers)}"
-        made = variables(reserved, shape)
-        self.families[reserved] = Family(name, self.count, made.size, side)
+        made = Family(name, self.count, variables(reserved, shape), side, basis)
+        self.families[reserved] = made
         self.count += made.size
         return made
 
@@ -160,9 +183,17 @@ class Unknowns:
         return space, replace(polynomial.terms, rows=plain), factors
 
 
-def _times(terms: Terms, factors: Array) -> Terms:
+def has_unknowns(polynomial: Polynomial) -> bool:
+    """Whether it was made from any program's unknowns."""
+    return any(_RESERVED.fullmatch(name) for name, _ in polynomial.space.families)
+
+
+def _times(terms: Terms, factors: Array, is_exact: bool) -> Terms:
     if (factors == 1).all():  # exact coefficients stay exact
         return terms.collected()
+    if is_exact:
+        products = terms.coefficients.rationals() * Coefficients(factors).rationals()
+        return replace(terms, coefficients=products).collected()
     return replace(
         terms, coefficients=Coefficients(terms.coefficients.floats() * factors)
     ).collected()

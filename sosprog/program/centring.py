@@ -1,0 +1,129 @@
+"""Rewriting unknown polynomials about the place where their constraints lie.
+
+Far from the origin, monomials are nearly dependent and their coefficients cancel. The change of
+unknowns is made in exact arithmetic, so that the cancellation costs no digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..algebra import Polynomial, Space, Terms, array, monomials
+from ..arrays import Array
+from ..system import Chart
+from .elimination import independent_combinations
+from .exactness import exact
+from .home import at_home, home_chart
+from .joint import Layout
+from .requirements import Requirement
+from .unknowns import Family, Unknowns
+
+_WORTHWHILE = 1e-2  # what may remain of the known parts, for an offset to be taken
+_LARGEST_ELIMINATION = 64  # unknowns, beyond which exact arithmetic takes seconds
+_HARMLESS_CANCELLATION = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """`images` writes declared unknowns in new ones, which take over their names and numbers.
+
+    The polynomials of `moved` are then in the variables of `chart`, numbered as in `space`.
+    """
+
+    space: Space
+    chart: Chart
+    moved: Sequence[Family]
+    images: dict[Polynomial, Polynomial]
+    cancellation: float
+
+    @staticmethod
+    def of(unknowns: Unknowns, requirements: Sequence[Requirement]) -> Centring | None:
+        """None where every unknown polynomial is near enough to the origin."""
+        families = [f for f in unknowns.families.values() if f.size]
+        claims = [claim for found in requirements for claim in found.claims]
+        if all(family.size == 1 for family in families):
+            return None
+        space = Space.union(claim.relaxation.space for claim in claims)
+        space = Space.union([space, *(f.basis.space for f in families if f.basis is not None)])
+        chart = home_chart(space, claims)
+        if chart.is_identity:
+            return None
+        ratio = 1 + abs(chart.centre) / chart.scale
+        moved, images, cancellation = [], {}, 1.0
+        for family in families:
+            change = None
+            if family.basis is not None:
+                if chart.centre[(terms := family.basis.terms_in(space)).rows].any():
+                    change = _change(terms, chart)
+                    cancellation = max(cancellation, ratio[terms.rows].prod(axis=1).max())
+            elif family.side is None and 1 < family.size <= _LARGEST_ELIMINATION:
+                centred = [at_home(claim, space, chart) for claim in claims if claim.has(family)]
+                if (weights := independent_combinations(family, centred)) is not None:
+                    change, cancellation = array(weights), np.inf
+            if change is not None:
+                moved.append(family)
+                images[family.numbers] = _rebased(family, change)
+        return Centring(space, chart, moved, images, cancellation) if moved else None
+
+    @property
+    def needs_exact_values(self) -> bool:
+        """Whether rounding a solution's coefficients would noticeably change its values."""
+        return self.cancellation > _HARMLESS_CANCELLATION
+
+    def rewritten(self, expression: Polynomial) -> Polynomial:
+        """The expression in the new unknowns."""
+        return exact(expression).substitute(self.images)
+
+    def restated(self, unknowns: Unknowns, requirement: Requirement) -> Requirement:
+        """The requirement in the new unknowns."""
+        constraint = requirement.constraint
+        if not {f.name for f in self.moved} & set(unknowns.names_in(constraint.polynomial)):
+            return requirement
+        constraint = replace(constraint, polynomial=self.rewritten(constraint.polynomial))
+        found = Requirement.of(unknowns, constraint, requirement.given, requirement.keywords)
+        claims = tuple(at_home(claim, self.space, self.chart) for claim in found.claims)
+        return replace(found, claims=claims)
+
+    def offset(self, layout: Layout) -> Centring | None:
+        """With free polynomials measured from the values that best cancel the known parts.
+
+        On [100, 101], a cubic cancels ten digits of t⁴. None where there is little to cancel.
+        """
+        free = [family for family in self.moved if family.side is None]
+        if not free:
+            return None
+        numbers = np.concatenate([np.arange(f.span.start, f.span.stop) for f in free])
+        rows = layout.coefficients[numbers]
+        columns = np.unique(rows.indices)
+        design, known = rows[:, columns].toarray().T, layout.coefficients[[0]].toarray()[0, columns]
+        values = np.zeros(layout.unknowns.count)
+        values[numbers] = np.linalg.lstsq(design, -known, rcond=None)[0]
+        left = np.linalg.norm(design @ values[numbers] + known)
+        if not left < _WORTHWHILE * np.linalg.norm(known):
+            return None
+        shifts = {
+            f.numbers: f.numbers + exact(array(values[f.span].reshape(f.numbers.shape)))
+            for f in free
+        }
+        return replace(self, images={k: v.substitute(shifts) for k, v in self.images.items()})
+
+
+def _change(basis: Terms, chart: Chart) -> Polynomial:
+    """The matrix whose row i has the coefficients of the chart's monomial i."""
+    pushed = chart.push(basis)
+    group: Array = monomials.unique(monomials.concatenate([basis.rows, pushed.rows]))[1]
+    column = np.argsort(group[: len(basis)])[group[len(basis) :]]
+    entries = pushed.entry * basis.size + column
+    terms = Terms(basis.size**2, entries, pushed.rows[:, :0], pushed.coefficients)
+    return Polynomial(Space(()), terms.collected(), (basis.size, basis.size))
+
+
+def _rebased(family: Family, change: Polynomial) -> Polynomial:
+    """The coefficients, or Gram matrices, on the monomials, from those on the chart's."""
+    if family.side is None:
+        return (family.numbers.reshape(-1, len(change)) @ change).reshape(family.numbers.shape)
+    row, column = np.tril_indices(family.side)
+    return (change.T @ family.symmetric(family.side) @ change)[:, row, column]
