@@ -8,7 +8,12 @@ import numpy as np
 
 from .harness import Measurement, measure, table
 
-TOOLKITS = ("drake", "ncpol2sdpa", "ncpoleon", "sumofsquares")
+TOOLKITS = {
+    "drake": "Drake",
+    "ncpol2sdpa": "ncpol2sdpa",
+    "ncpoleon": "ncpoleon",
+    "sumofsquares": "SumOfSquares.py",
+}
 SEED = 1
 
 
@@ -46,11 +51,11 @@ def against_toolkits(context):
         covariance = context.baseline("instances").spiked(d, k, SEED)[0]
         ours = measure(prepare_solve, covariance, k, repeats=3)
         row(f"{d}, {k}", "sosprog", ours, f"{ours.value:.5f}", "")
-        for name in TOOLKITS:
+        for name, label in TOOLKITS.items():
             limit = 600 if context.long else 120 * ours.seconds
             theirs = run_toolkit(context, name, d, k, limit)
             value = f"{theirs.value:.5f}" if theirs.finished else "stopped"
-            row("", name, theirs, value, theirs.ratio_to(ours))
+            row("", label, theirs, value, theirs.ratio_to(ours))
 
 
 def prepare_relaxation(d):

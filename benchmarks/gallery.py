@@ -1,14 +1,14 @@
 """Draw recovery against signal strength for docs/problems.md: python -m benchmarks.gallery."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 from sosprog.experiments import sweep
 from sosprog.problems import clique, matrix_completion, tensor_completion, tensor_pca
 
-IMAGES = Path(__file__).parent.parent / "docs" / "images"
+from .harness import IMAGES
+
 TRIALS = 20
 STYLES = [("#2166ac", "o"), ("#1b7837", "s"), ("#b2182b", "^")]
 

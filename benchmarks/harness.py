@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+
 
 @dataclass(frozen=True)
 class Context:
