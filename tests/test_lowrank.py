@@ -73,6 +73,13 @@ def test_localizing_matrices_and_an_equality_of_full_degree():
     assert_bounds_above(system.maximize(x.sum(), degree=4, solver="lowrank"), 9)
 
 
+def test_a_feasible_system_has_no_gap_to_close():
+    x = sos.variables("x", 13)
+    result = sos.System(x**2 == x, 2 * x.sum() == 13).solve(degree=4, solver="lowrank")
+    assert result.status == "feasible"
+    assert result.residuals.gap < 1e-12
+
+
 def test_a_large_system_is_refuted():
     x = sos.variables("x", 15)
     result = sos.System(x**2 == 1, x.sum() >= 16).solve(degree=4, solver="lowrank")

@@ -84,7 +84,7 @@ def rounds(
             return
         unfinished = np.linalg.norm([found.remainder, *(step.change for step in steps)])
         pace.advance(dual, found.residual, float(unfinished) / max(found.distance, 1e-30))
-        if gap < parameters.SINGLE_LIMIT * penalty:
+        if gap < parameters.SINGLE_LIMIT * penalty and found.distance < parameters.SINGLE_RESIDUAL:
             operator = precise
 
 

@@ -47,6 +47,7 @@ RETURN_GAIN = 0.17  # without it, near ties drive the penalty up to where descen
 EXTRAPOLATION = 0.8  # a travelling S goes on by this share of its step,
 MOMENTUM = 0.6  # and by this share of what it went on by last time
 SINGLE_LIMIT = 3e-7  # single precision serves until the gap is this share of the penalty
+SINGLE_RESIDUAL = 1e-4  # and the residual is this small
 SPECTRAL_SHARE = 0.5  # the residual's largest eigenvalue is seldom more of its norm
 
 # The splitting method

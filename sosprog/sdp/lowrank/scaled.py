@@ -127,7 +127,14 @@ class ScaledProgram:
 
     def gap(self, moments: Array, value: float, charge: float) -> float:
         """From λ and what S's negative eigenvalues cost. Two errors must not cancel by chance."""
-        return max(abs(float(self.cost @ moments) - value + charge), charge)
+        gap = max(abs(float(self.cost @ moments) - value + charge), charge)
+        return gap if self.cost.any() else 0.0
+
+    def answer(self, estimate: Estimate) -> Iterate:
+        """The point for the checks. Without a cost, the best dual point is 0."""
+        if self.cost.any():
+            return self.iterate(estimate.moments, estimate.dual, estimate.multipliers)
+        return self.iterate(estimate.moments, self.least_dual, np.zeros(len(self.explicit)))
 
     def error(self, moments: Array, gap: float, distance: float) -> float:
         """The driver's measure of a scaled gap and of the blocks' distance from the cone."""

@@ -64,7 +64,7 @@ def iterates(sdp: SDP, request: Request) -> Iterator[Iterate]:
         logger.debug("lowrank: %s", note)
         if estimate.error <= wanted or last or schedule.is_due():
             since = time.monotonic()
-            yield program.iterate(estimate.moments, estimate.dual, estimate.multipliers)
+            yield program.answer(estimate)
             schedule.checked(time.monotonic() - since)
             wanted = min(wanted, parameters.RETRY * estimate.error)
         if request.cancelled():
