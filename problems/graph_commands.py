@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -63,10 +65,14 @@ def _run(
         print((_as_json if options.json else _as_text)(solution, numbered))
 
     try:
-        show(solve(graph, options.degree, solver=options.solver, time_limit=options.time_limit))
+        with contextlib.redirect_stdout(sys.stderr):  # solvers' warnings would spoil the JSON
+            found = solve(
+                graph, options.degree, solver=options.solver, time_limit=options.time_limit
+            )
     except sos.Interrupted as interrupt:
         show(interrupt.partial)
         raise
+    show(found)
 
 
 def _as_json(solution: Solution, vertices: list[int]) -> str:
