@@ -161,7 +161,7 @@ def test_a_lyapunov_function_about_a_far_equilibrium():
     assert (solution.status, solution.value) == ("optimal", pytest.approx(math.pi / 2, rel=1e-5))
 
 
-@pytest.mark.parametrize(("mean", "spread"), [(100, 1), (0, 100)])
+@pytest.mark.parametrize(("mean", "spread"), [(100, 1), (0, 1000), (0, 2**-12), (10**6, 100)])
 def test_cantelli_s_inequality_in_any_units(mean, spread):
     program = sos.Program()
     p = program.polynomial(t, 2)
@@ -329,6 +329,8 @@ def test_mistakes_are_named():
             mistake()
     with pytest.raises(TypeError, match="one constraint"):
         program.require(V)
+    with pytest.raises(TypeError, match="pass those to require"):
+        program.minimize(rho, degree=4)
 
 
 def test_an_interrupt_is_passed_on(monkeypatch):
@@ -387,3 +389,17 @@ def test_lines_that_meet_far_away_are_not_taken_for_parallel(slope):
     assert (program.maximize(a).status == "unbounded") == (slope == 0)
     program.require((1 + slope) * a <= b - 1)
     assert (program.solve().status == "infeasible") == (slope == 0)
+
+
+@pytest.mark.parametrize("root", [1e-9, 1e9])
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_a_large_coefficient_does_not_drown_a_small_one(root, as_matrix):
+    """The discriminant allows a up to the root."""
+    program = sos.Program()
+    a = program.scalar()
+    matrix = sos.array([[1, a], [a, root**2]])
+    tight = program.require(matrix >> 0 if as_matrix else t**2 + 2 * a * t + root**2 >= 0)
+    solution = program.maximize(a)
+    assert (solution.status, solution.value / root) == ("optimal", pytest.approx(1, rel=1e-5))
+    if as_matrix:  # a = √(M₀₀·M₁₁)
+        assert solution.dual(tight).diagonal() * [1 / root, root] == pytest.approx(0.5, rel=1e-3)

@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..system import Chart
 from .elimination import independent_combinations
 from .exactness import exact
-from .home import at_home, home_chart
+from .home import at_home, home_chart, is_changed
 from .joint import Layout
 from .requirements import Requirement
 from .unknowns import Family, Unknowns
@@ -40,7 +40,9 @@ class Centring:
     cancellation: float
 
     @staticmethod
-    def of(unknowns: Unknowns, requirements: Sequence[Requirement]) -> Centring | None:
+    def of(
+        unknowns: Unknowns, requirements: Sequence[Requirement], gain: Polynomial
+    ) -> Centring | None:
         """None where every unknown polynomial is near enough to the origin."""
         families = [f for f in unknowns.families.values() if f.size]
         claims = [claim for found in requirements for claim in found.claims]
@@ -48,7 +50,16 @@ class Centring:
             return None
         space = Space.union(claim.relaxation.space for claim in claims)
         space = Space.union([space, *(f.basis.space for f in families if f.basis is not None)])
-        chart = home_chart(space, claims)
+        objective = unknowns.affine(gain)
+        prices = np.bincount(
+            objective.unknown, objective.terms.coefficients.floats(), unknowns.count
+        )
+        weighed = [
+            (f.basis.terms_in(space), prices[f.span])
+            for f in families
+            if f.basis is not None and f.side is None
+        ]
+        chart = home_chart(space, claims, weighed)
         if chart.is_identity:
             return None
         ratio = 1 + abs(chart.centre) / chart.scale
@@ -56,7 +67,7 @@ class Centring:
         for family in families:
             change = None
             if family.basis is not None:
-                if chart.centre[(terms := family.basis.terms_in(space)).rows].any():
+                if is_changed(chart)[(terms := family.basis.terms_in(space)).rows].any():
                     change = _change(terms, chart)
                     cancellation = max(cancellation, ratio[terms.rows].prod(axis=1).max())
             elif family.side is None and 1 < family.size <= _LARGEST_ELIMINATION:

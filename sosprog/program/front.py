@@ -115,15 +115,15 @@ class Program:
 
     def minimize(self, objective: PolynomialLike, **options: Unpack[Options]) -> ProgramSolution:
         """Minimize an affine function of the unknowns, or `-log_det(P)`."""
-        return self._build(_checked(objective), -1).solve(**options)
+        return self._build(_checked(objective), -1).solve(**_solving(options))
 
     def maximize(self, objective: PolynomialLike, **options: Unpack[Options]) -> ProgramSolution:
         """Maximize an affine function of the unknowns, or `log_det(P)`."""
-        return self._build(_checked(objective), 1).solve(**options)
+        return self._build(_checked(objective), 1).solve(**_solving(options))
 
     def solve(self, **options: Unpack[Options]) -> ProgramSolution:
         """Find any values of the unknowns that satisfy the constraints."""
-        return self._build(None, 1).solve(**options)
+        return self._build(None, 1).solve(**_solving(options))
 
     def build(
         self, *, minimize: PolynomialLike = None, maximize: PolynomialLike = None
@@ -171,6 +171,15 @@ def _checked(objective: PolynomialLike) -> Polynomial | LogDet:
     if objective is None:
         raise TypeError("The objective is None; to ask only for feasibility, call solve().")
     return objective if isinstance(objective, LogDet) else as_objective(objective)
+
+
+def _solving(options: Options) -> Options:
+    if stray := sorted(set(options) - set(Options.__annotations__)):
+        raise TypeError(
+            f"Solving a program takes {', '.join(Options.__annotations__)}, not {stray[0]}. Each "
+            "constraint has its own degree, sparsity and blocks: pass those to require."
+        )
+    return options
 
 
 def _whole(value: Any, what: str) -> int:

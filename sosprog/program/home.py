@@ -7,20 +7,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..algebra import Space
+from ..algebra import Space, Terms
 from ..arrays import Array
 from ..relaxation import MomentRelaxation
 from ..relaxation.conditioning import Conditioner
 from ..system import Chart
-from .parts import Positivity
+from .parts import UNIT_SLACK, Positivity
 
 _FAR = 2.0  # half-widths between the origin and the centre
 _NARROWEST = 1e-12  # of its centre; a narrower range is a point
 _ZOOMS = 4
 
 
-def home_chart(space: Space, claims: Iterable[Positivity]) -> Chart:
-    """Moves the variables that are far: by the sets that bound them, or else by coefficients."""
+def home_chart(
+    space: Space, claims: Iterable[Positivity], weighed: Iterable[tuple[Terms, Array]]
+) -> Chart:
+    """Moves the variables that are far: by the sets that bound them, or else by coefficients.
+
+    `weighed` has monomials with their weights in the objective, which are like their moments.
+    """
     lower, upper = (np.full((2, space.size + 1), end) for end in (np.inf, -np.inf))
     for claim in claims:
         place = claim.relaxation.space.numbers_in(space)
@@ -34,8 +39,11 @@ def home_chart(space: Space, claims: Iterable[Positivity]) -> Chart:
     low, high = (np.where(np.isfinite(ends[0]), ends[0], ends[1]) for ends in (lower, upper))
     low, high = np.where(low < high, low, -1), np.where(low < high, high, 1)
     centre, reach = (low + high) / 2, (high - low) / 2
+    spread = _spread(centre, weighed) * np.isinf(lower[0])
+    reach = np.where(spread > 0, spread, reach)
     is_far = abs(centre) > _FAR * reach
-    return _rounded(centre * is_far, np.where(is_far, reach, 1))
+    is_odd = (spread > 0) & (abs(np.log2(reach)) > UNIT_SLACK)
+    return _rounded(centre * is_far, np.where(is_far | is_odd, reach, 1))
 
 
 def at_home(claim: Positivity, space: Space, home: Chart) -> Positivity:
@@ -45,9 +53,31 @@ def at_home(claim: Positivity, space: Space, home: Chart) -> Positivity:
     own = _rounded(
         *np.where(np.isnan(reach), (home.centre[place], home.scale[place]), (centre, reach))
     )
-    taken = (home.centre[place] != 0) & old.conditioner.movable
+    taken = is_changed(home)[place] & old.conditioner.movable
     parts = np.where(taken, (own.centre, own.scale), (old.chart.centre, old.chart.scale))
     return claim.in_chart(Chart(*parts))
+
+
+def is_changed(chart: Chart) -> Array:
+    """Whether each variable has a new origin or unit."""
+    return np.asarray((chart.centre != 0) | (chart.scale != 1))
+
+
+def _spread(centre: Array, weighed: Iterable[tuple[Terms, Array]]) -> Array:
+    """Each variable's root-mean-square distance from the centre; 0 where no weights give one."""
+    variance = np.zeros(len(centre))
+    for basis, weights in weighed:
+        degrees, last = basis.degrees[basis.entry], basis.rows.max(axis=1, initial=0)
+        is_power = (basis.rows == last[:, None]).sum(axis=1) == degrees
+        if mass := weights[basis.entry[degrees == 0]].sum():
+            first, second = (
+                np.bincount(last[at], weights[basis.entry[at]] / mass, len(centre))
+                for at in (is_power & (degrees == 1), is_power & (degrees == 2))
+            )
+            own = second - first**2
+            found = np.where(own > _NARROWEST * second, own + (first - centre) ** 2, 0)
+            variance = np.maximum(variance, found * (second > 0))
+    return np.sqrt(variance)
 
 
 def _box(relaxation: MomentRelaxation) -> tuple[Array, Array]:

@@ -69,7 +69,7 @@ class Layout:
 class Point:
     """Values of the unknowns, after a 1, with each part's Gram matrices and multipliers.
 
-    `errors` is what each group's identity lacks, summed over its columns.
+    `errors` is what the identities lack in each column.
     """
 
     values: Array
@@ -138,14 +138,14 @@ class Joint:
         lacking = sdp.cost - sdp.equalities.T @ multipliers
         for family, gram in zip(sdp.families, grams, strict=True):
             lacking -= family.adjoint(gram)
-        errors = np.bincount(layout.group[1:], abs(lacking[1:]), len(scales.groups))
+        lacking[0] = 0  # the objective's column has the value
 
         values = np.zeros(layout.unknowns.count)
         values[0], values[self._free] = 1, -multipliers[: len(self._free)]
         pending = zip(sdp.families[1:], grams[1:], strict=True)
         for (span, _, _), (family, gram) in zip(layout.unknowns.matrices(), pending, strict=False):
             values[span] = family.pack(gram).ravel()
-        point = Point(values * scales.unknowns, {}, {}, errors * scales.groups)
+        point = Point(values * scales.unknowns, {}, {}, abs(lacking) / self._weights)
         row = len(self._free)
         for part, start in zip(layout.parts, layout.starts, strict=False):
             size = 1 / self._weights[start] if part.width else 1

@@ -48,7 +48,7 @@ class Judge:
             return answer
         point = joint.point(dual)
         answer = replace(answer, point=point, proved=math.isfinite(dual.bound))
-        if not (answer.proved or (point.errors <= self._allowed_errors(point))[1:].all()):
+        if not (answer.proved or self._is_accurate(point)):
             return answer
         if not (self.has_objective and primal and primal.infeasibility <= self.tolerance):
             return replace(answer, status=Status.FEASIBLE)
@@ -67,6 +67,16 @@ class Judge:
 
     def _sizes(self, point: Point) -> Array:
         return self.first.layout.magnitudes.at(point.values, self.first.scales).groups
+
+    def _is_accurate(self, point: Point) -> bool:
+        """Each identity's errors are small in sum, and none drowns a known coefficient."""
+        layout, sizes = self.first.layout, self._sizes(point)
+        totals = np.bincount(layout.group, point.errors, len(sizes))
+        known = abs(layout.coefficients[[0]].toarray()[0])
+        terms = abs(layout.coefficients).T @ abs(point.values)
+        rounding = self.tolerance * np.maximum(terms, np.minimum(sizes, 1)[layout.group])
+        drowned = (known > 0) & (point.errors > np.maximum(_MARGIN_SHARE * known, rounding))
+        return bool((totals <= self._allowed_errors(point))[1:].all() and not drowned.any())
 
     def _allowed_errors(self, point: Point) -> Array:
         """Large unknowns must leave smaller errors: an infeasible program may near 0 with them."""

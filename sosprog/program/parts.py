@@ -20,18 +20,22 @@ from ..sdp.problem import triangle_position
 from ..system import Chart, ConstraintSet
 from .unknowns import Affine, Family
 
+UNIT_SLACK = 4  # powers of two by which a variable's unit may be off
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
     """The constraint  (1, unknowns) · coefficients = equalitiesᵀ μ + Σ adjoint(G),  all G ⪰ 0.
 
     Its dual is a vector y with an entry per column. Columns of one `group` share a scale.
+    The `coefficients` are those of the user's constraint times `factors`.
     """
 
     coefficients: Sparse
     equalities: Sparse
     families: tuple[BlockFamily, ...]
     group: Array
+    factors: Array | float = 1.0
 
     @property
     def width(self) -> int:
@@ -54,7 +58,10 @@ class Part:
         family = _own_columns(1, claim.shape[0])
         width = triangle_size(family.side)
         column = triangle_position(*np.divmod(claim.terms.entry, family.side))
-        return Part(_linear(claim, column, width), _no_rows(width), (family,), np.zeros(width, int))
+        coefficients = _linear(claim, column, width)
+        factors = _congruence(family, coefficients)
+        scaled = (coefficients * factors).tocsr()
+        return Part(scaled, _no_rows(width), (family,), np.zeros(width, int), factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,8 @@ class Positivity:
         Whatever symmetry and sparsity that has, the claim has for all values.
         """
         generic = claim.at(_generic_values(claim.by_unknown.terms))
-        return Positivity(claim, MomentRelaxation(given, generic, **shape), is_equality)
+        relaxation = _in_known_units(MomentRelaxation(given, generic, **shape), claim)
+        return Positivity(claim, relaxation, is_equality)
 
     def has(self, family: Family) -> bool:
         """Whether any of these unknowns occurs."""
@@ -129,6 +137,37 @@ def _generic_values(parts: Terms) -> Array:
     sizes = np.where(is_lower, highest[0] / highest, parts.magnitudes[0] / parts.magnitudes)
     values = sizes * (parts.degrees > 0) * np.random.default_rng(0).uniform(1, 2, parts.size)
     return np.append(1, values[1:])
+
+
+def _in_known_units(relaxation: MomentRelaxation, claim: Affine) -> MomentRelaxation:
+    """Let a constant that no unknown can change set the units, as it does in t² + a·t + 10¹⁸.
+
+    A relaxation ignores its objective's constant, which a bound would absorb.
+    """
+    parts, known = claim.by_unknown.terms, claim.by_unknown[0].terms_in(relaxation.space)
+    constants = parts.entry[monomials.degrees(parts.rows) == 0]
+    if constants.tolist() != [0] or parts.degrees[0] < max(parts.degrees.max(), 1):
+        return relaxation
+    old, box = relaxation.conditioner, relaxation.conditioner.enclosure
+    system = old.polynomials.keep(old.polynomials.entry > 0)
+    chart = replace(old, polynomials=Terms.concatenate([system, known])).first_chart()
+    is_off = abs(np.log2(chart.scale / relaxation.chart.scale)) > UNIT_SLACK
+    if not (is_off & np.isinf(box.upper - box.lower)).any():
+        return relaxation
+    return MomentRelaxation.of(relaxation.statement, chart)
+
+
+def _congruence(family: BlockFamily, coefficients: Sparse) -> Array:
+    """Factors for a matrix's entries that bring the diagonal entries without unknowns near 1."""
+    known = abs(family.unpack(coefficients[[0]].toarray() / family.multiplicity)[0])
+    is_fixed = (abs(coefficients[1:]).sum(axis=0)[family.diagonal] == 0) & (known.diagonal() > 0)
+    if not is_fixed.any():
+        return np.ones(coefficients.shape[1])
+    roots = np.sqrt(known.diagonal())
+    needed = (known[:, is_fixed] / roots[is_fixed]).max(axis=1)
+    roots = np.where(is_fixed, roots, np.maximum(roots, needed))
+    roots = 2 ** np.round(np.log2(np.where(roots > 0, roots, 1)))
+    return family.pack(1 / np.outer(roots, roots)[None]).ravel()
 
 
 def _own_columns(count: int, side: int) -> BlockFamily:

@@ -72,7 +72,7 @@ class BuiltProgram:
     ) -> BuiltProgram:
         """Build it in the unknowns that suit it."""
         written = BuiltProgram(unknowns, named, requirements, objective, sign, gain)
-        if (centring := Centring.of(unknowns, requirements)) is None:
+        if (centring := Centring.of(unknowns, requirements, gain)) is None:
             return written
         centred = written._centred(centring)
         for _ in range(_OFFSETS):
@@ -268,7 +268,9 @@ class _Search:
             return found
 
         assert solution.dual
-        dual, deadline = solution.dual, self._side_deadline()
+        # Interior-point steps are few. With no clock on them, a busy machine gets the same answer.
+        deadline = self.settings.deadline if backend.name == "clarabel" else self._side_deadline()
+        dual = solution.dual
         # Near zero, a value is not to be blurred by much larger coefficients.
         size = max(abs(dual.value), min(1 / joint.scales.groups[0], 1))
         allowed = self._judge.allowed_gap(joint, joint.point(dual))

@@ -152,7 +152,8 @@ class ProgramSolution:
                 weight = weight * outer(found.direction, found.direction)
             rates = np.array([self._functional(claim)(weight) for claim in found.claims])
         elif found.constraint.is_matrix:
-            rates = found.linear.families[0].matrices(self._dual(found.linear)[0]) * float(weight)
+            entries = self._dual(found.linear)[0] * found.linear.factors
+            rates = found.linear.families[0].matrices(entries) * float(weight)
         elif self.program.unknowns.affine(found.constraint.polynomial).is_constant:
             rates = self._dual(found.linear)[0] * float(weight)
         else:
