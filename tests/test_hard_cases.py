@@ -55,6 +55,14 @@ WELL_POSED = {
         1e-5,
         None,
     ),
+    "fixed by an inequality": (
+        [x**2 == x, y**2 == 1, x**2 + x <= 0, y <= 0],
+        x * y - 4 * y,
+        2,
+        0,
+        1e-5,
+        [],
+    ),
     "all fixed": ([x == 2, y == -1], x * y + y, 2, -3, 1e-5, [[2, -1]]),
     "degree fall": ([x**2 == y, x**2 == 1, y**2 <= 4], -(y**2), 2, -4, 1e-5, []),
     "decimals": (
@@ -250,3 +258,13 @@ def test_first_order_solvers_are_centred_on_a_minimizer(solver):
 @pytest.mark.parametrize("radius", [1e-100, 1e60])
 def test_extreme_units_give_no_false_bound(radius):
     assert sos.System(x**2 <= radius**2).minimize(x, degree=4).bound <= -radius
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("power", [1, 2])
+def test_terms_that_cancel_in_the_quotient_give_no_false_bound(seed, power):
+    root = Fraction(int(np.random.default_rng(seed).integers(300, 3000)), 7)
+    system = sos.System(x**power == root**power, y**2 == 1)
+    result = system.minimize((x**2 - root**2 + 1) ** 3 + y, degree=6)
+    assert result.bound <= 0
+    assert power == 2 or result.bound > -1e-4

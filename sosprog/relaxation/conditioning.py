@@ -58,7 +58,10 @@ class Conditioner:
         expanded = (3.0 ** monomials.degrees(roots) * 2.0 ** monomials.degrees(odd)).sum()
         small = min(expanded, len(polynomials) * 1000) <= _MAX_SHIFT_TERMS
         movable = used & (may_move and small)
-        movable[equalities.rows[equalities.counts[equalities.entry] <= 2]] = False  # keep the rules
+        # A new origin would spoil a rule, unless that only fixes the variable.
+        varying_terms = np.bincount(equalities.entry, equalities.rows.any(axis=1), equalities.size)
+        is_rule = (equalities.counts <= 2) & ((equalities.degrees > 1) | (varying_terms > 1))
+        movable[equalities.rows[is_rule[equalities.entry]]] = False
         movable[0] = False
         return Conditioner(polynomials, enclosure, movable, statement.degree)
 

@@ -20,7 +20,7 @@ def with_cost(sdp: SDP, problem: ReducedProblem, keys: Array) -> tuple[SDP, floa
         cost = np.append(cost, squares.magnitudes**2)
         sdp = _with_epigraphs(sdp, problem, squares.scaled(1 / squares.magnitudes), keys)
     unit = float(2 ** np.round(np.log2(np.abs(cost[1:]).max(initial=0) or abs(cost[0]) or 1)))
-    return replace(sdp, cost=cost / unit), unit
+    return replace(sdp, cost=cost / unit, cancellation=problem.cancellation), unit
 
 
 def squares_of(problem: ReducedProblem) -> Terms:

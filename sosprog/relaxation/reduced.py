@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..algebra import Polynomial, Terms
-from ..arrays import Array
+from ..arrays import EPSILON, Array
 from ..system import Chart, Enclosure
 from .functionals import Reduction
 from .quotient import Quotient
@@ -24,12 +24,13 @@ class Constraints:
     terms: Terms
     degrees: Array  # as written: these decide which multiples fit the relaxation
     divisors: Array
+    cancellation: float
 
     @staticmethod
     def of(written: Terms, quotient: Quotient) -> Constraints:
         """Reduce and normalise."""
-        terms = quotient.reduce(written.scaled(1 / written.magnitudes)).denoised()
-        return Constraints(terms, written.degrees.copy(), written.magnitudes)
+        terms, cancellation = _normal_form(written.scaled(1 / written.magnitudes), quotient)
+        return Constraints(terms, written.degrees.copy(), written.magnitudes, cancellation)
 
     @property
     def remaining(self) -> Array:
@@ -61,6 +62,7 @@ class ReducedProblem(Reduction):
     matrices: tuple[MatrixInequality, ...]
     blocks: tuple[Terms, ...]
     enclosure: Enclosure
+    cancellation: float  # the most by which reducing has magnified a polynomial's rounding errors
 
     @staticmethod
     def of(statement: Statement, chart: Chart, enclosure: Enclosure) -> ReducedProblem:
@@ -77,8 +79,11 @@ class ReducedProblem(Reduction):
             return terms
 
         def normal(polynomial: Polynomial) -> Terms:
-            return quotient.reduce(moved(polynomial)).denoised()
+            terms, cancellation = _normal_form(moved(polynomial), quotient)
+            cancellations.append(cancellation)
+            return terms
 
+        cancellations: list[float] = []
         equalities = moved(system.all_equalities)
         pointwise = equalities.keep(equalities.entry < system.equalities.size)
         quotient = Quotient.find(pointwise, space.size, degree)
@@ -110,16 +115,41 @@ class ReducedProblem(Reduction):
             matrices,
             bases,
             enclosure,
+            max(*cancellations, equal.cancellation, signed.cancellation),
         )
+
+    def plain_bound(self) -> float:
+        """The lower bound on the objective that the enclosure gives without any solve."""
+        terms = self.objective
+        size = float(abs(terms.coefficients.floats()).sum())
+        error = self.degree * EPSILON * (self.cancellation - 1) * size
+        return -float(self.enclosure.suprema(-terms)[0]) - 4 * error
 
     def with_objective(self, cost: Terms, squared: Terms) -> ReducedProblem | None:
         """The same reductions for another objective, if they suit it."""
         if not (self.used[cost.rows].all() and self.used[squared.rows].all()):
             return None
-        cost, squared = (self.quotient.reduce(terms).denoised() for terms in (cost, squared))
+        (cost, first), (squared, second) = (_normal_form(t, self.quotient) for t in (cost, squared))
         if not (self.symmetry.keeps(cost.rows).all() and self.symmetry.keeps(squared.rows).all()):
             return None
-        return replace(self, objective=cost, squared=squared)
+        return replace(
+            self,
+            objective=cost,
+            squared=squared,
+            cancellation=max(self.cancellation, first, second),
+        )
+
+
+def _normal_form(written: Terms, quotient: Quotient) -> tuple[Terms, float]:
+    """Also gives the largest ratio of a polynomial's summands to what is left of them."""
+    summands = quotient.reduce(written)
+    terms = summands.denoised()
+    if len(terms) == len(summands):
+        return terms, 1.0
+    before, after = (
+        np.bincount(t.entry, abs(t.coefficients.floats()), t.size) for t in (summands, terms)
+    )
+    return terms, float((before[after > 0] / after[after > 0]).max(initial=1))
 
 
 def _matrix(terms: Terms, degree: int) -> MatrixInequality:

@@ -114,7 +114,7 @@ def _rounding_error(sdp: SDP, cost: Array, grams: Sequence[Array], multipliers: 
     for family, gram in zip(sdp.families, grams, strict=True):
         sizes += abs(family.entries).T @ (family.multiplicity * abs(family.pack(gram))).ravel()
         summands += np.bincount(family.entries.indices, minlength=sdp.size)
-    return np.asarray(EPSILON * (summands + _DATA_ROUNDINGS) * sizes)
+    return np.asarray(EPSILON * (summands + _DATA_ROUNDINGS * sdp.cancellation) * sizes)
 
 
 def _uncertainty(family: BlockFamily, grams: Array, doubt: Array) -> Array:

@@ -139,7 +139,8 @@ class SDP:
 
     The program relaxes a problem whose feasible points have moments z. `magnitudes` bounds |z|
     entrywise, and `supremum(a)` bounds a·z; both may be infinite. They turn an approximate dual
-    point into a proved bound on that problem.
+    point into a proved bound on that problem. `cancellation` is the factor by which sums that
+    cancelled have magnified the rounding errors in the data.
     """
 
     cost: Array
@@ -147,6 +148,7 @@ class SDP:
     families: tuple[BlockFamily, ...]
     magnitudes: Array
     supremum: Callable[[Array], float]
+    cancellation: float = 1.0
 
     @property
     def size(self) -> int:

@@ -181,7 +181,7 @@ class Attempt:
         unit = self.relaxation.assembly.cost_unit if dual else 1.0
         lower = dual.bound * unit if dual else -math.inf
         if solution.stop is not Stop.SOLVED:  # the constraints alone may say more
-            plain = -float(problem.enclosure.suprema(-problem.objective)[0])
+            plain = problem.plain_bound()
             if plain > lower:
                 return plain, True, None
         elif not solution.is_bounded:

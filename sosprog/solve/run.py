@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..limits import TooLargeError, fits_in_memory
 from ..progress import Progress
 from ..relaxation import REMEDY, MomentRelaxation, MomentTable
-from ..sdp import CLARABEL, Backend, Face, entry_count
+from ..sdp import CLARABEL, Backend, Face, Stop, entry_count
 from ..system import Chart
 from .atoms import mean_and_spread
 from .attempt import Attempt, Enough, is_small
@@ -22,6 +22,7 @@ from .audit import is_doubtful, judged, lowest_cost, settled, withdrawn
 from .result import Interrupted, Result, Status, scale_of
 from .scouting import scouted
 from .settings import Settings
+from .verdicts import verdict
 
 _ALLOWANCE = 5  # times the tolerance: the estimate of the bias is rough, and mostly too high
 _GROSS = 300  # times the tolerance: an error that is worth another solve of some size
@@ -114,7 +115,7 @@ class _Search:
                 break
         if self.is_stalled:
             self._fall_back(others)
-        return settled(self.best)
+        return settled(self._corroborated() if self.is_stalled else self.best)
 
     @property
     def best(self) -> Result:
@@ -155,6 +156,19 @@ class _Search:
         if result.status is Status.OPTIMAL:
             return 2, result.error
         return (0 if result.status is Status.INFEASIBLE else 1), 0
+
+    def _corroborated(self) -> Result:
+        """Overrule the estimate of the bias where violations of different sizes gave one value."""
+        best, tolerance = self.best, self.settings.tolerance
+        near = [r for r in self.results if r.residuals.bias and r.proved]
+        if best in near:
+            values, errors = np.array([(r.value, r.residuals.infeasibility) for r in near]).T
+            scale = scale_of(self.first, self.first.sign * best.value)
+            if np.ptp(values) <= tolerance * scale and errors.max() > 4 * errors.min():
+                status, message = verdict(best.relaxation, Stop.SOLVED, None)
+                residuals = replace(best.residuals, bias=0.0)
+                return replace(best, status=status, message=message, residuals=residuals)
+        return best
 
     def _fall_back(self, backends: Sequence[Backend]) -> None:
         if backends:
