@@ -43,8 +43,11 @@ class Estimate:
 
     @staticmethod
     def on_sphere(mean: Array, squared_norm: float, result: sos.Result) -> Estimate:
-        """Where the system fixes ‖x‖², the variance needs no more moments than the mean."""
-        return Estimate(mean, max(squared_norm - float((mean**2).sum()), 0.0), result)
+        """Where the system fixes ‖x‖², the variance needs no more moments than the mean.
+
+        A mean that is too long shows the solver's error, so that excess counts as well.
+        """
+        return Estimate(mean, abs(squared_norm - float((mean**2).sum())), result)
 
     def __repr__(self) -> str:
         return (
