@@ -135,7 +135,7 @@ ROWS = [
     ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 1800, 3),
     ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 42, 6),
     ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 68, 6),
-    ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 423, 3),
+    ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 300, 3),
     ("the same by the nuclear norm", nuclear_norm, 700, 3),
     ("tensor completion, r = 2, 30% seen, degree 4", tensor_completion, 71, 6),
     ("the same as stated, 70% seen, degree 6", tensor_completion_as_stated, 11, 9),
