@@ -403,3 +403,15 @@ def test_a_large_coefficient_does_not_drown_a_small_one(root, as_matrix):
     assert (solution.status, solution.value / root) == ("optimal", pytest.approx(1, rel=1e-5))
     if as_matrix:  # a = √(M₀₀·M₁₁)
         assert solution.dual(tight).diagonal() * [1 / root, root] == pytest.approx(0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(("centre", "width"), [(0, 1), (100, 1), (3, 2**-6)])
+@pytest.mark.parametrize(("degree", "least"), [(0, 1 / 2), (2, 1 / 8)])
+def test_an_sos_matrix_does_not_depend_on_the_origin(centre, width, degree, least):
+    """The matrix says |u⁴ - p| <= error, and Chebyshev gives the least error."""
+    program, u = sos.Program(), (t - centre) / width
+    p, error = program.polynomial(t, degree), program.scalar()
+    close = program.require(sos.array([[error, u**4 - p], [u**4 - p, error]]) >> 0, u**2 <= 1)
+    solution = program.minimize(error)
+    assert (solution.status, solution.value) == ("optimal", pytest.approx(least, rel=1e-5))
+    assert solution.certificate(close).verify()

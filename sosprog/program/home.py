@@ -42,7 +42,7 @@ def home_chart(
     spread = _spread(centre, weighed) * np.isinf(lower[0])
     reach = np.where(spread > 0, spread, reach)
     is_far = abs(centre) > _FAR * reach
-    is_odd = (spread > 0) & (abs(np.log2(reach)) > UNIT_SLACK)
+    is_odd = np.isinf(lower[0]) & (abs(np.log2(reach)) > UNIT_SLACK)
     return _rounded(centre * is_far, np.where(is_far | is_odd, reach, 1))
 
 
@@ -53,7 +53,7 @@ def at_home(claim: Positivity, space: Space, home: Chart) -> Positivity:
     own = _rounded(
         *np.where(np.isnan(reach), (home.centre[place], home.scale[place]), (centre, reach))
     )
-    taken = is_changed(home)[place] & old.conditioner.movable
+    taken = is_changed(home)[place] & claim.movable
     parts = np.where(taken, (own.centre, own.scale), (old.chart.centre, old.chart.scale))
     return claim.in_chart(Chart(*parts))
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ..algebra import Terms, monomials
+from ..algebra import Polynomial, Terms, monomials
 from ..arrays import Array, Sparse
 from ..proofs import Certificate
 from ..relaxation import MomentRelaxation, certificate_of
+from ..relaxation.conditioning import Conditioner
 from ..sdp import BlockFamily, DualPoint, Sizes, triangle_size
 from ..sdp.problem import triangle_position
 from ..system import Chart, ConstraintSet
@@ -72,6 +73,10 @@ class Positivity:
     relaxation: MomentRelaxation
     is_equality: bool
     is_centred: bool = False
+    full_basis: Polynomial | None = (
+        None  # the one block, where it has the same span about any origin
+    )
+    may_move: Array | None = None
 
     @staticmethod
     def of(claim: Affine, given: ConstraintSet, is_equality: bool, **shape: Any) -> Positivity:
@@ -83,6 +88,11 @@ class Positivity:
         relaxation = _in_known_units(MomentRelaxation(given, generic, **shape), claim)
         return Positivity(claim, relaxation, is_equality)
 
+    @property
+    def movable(self) -> Array:
+        """By variable number: whether a new origin leaves the claim's meaning alone."""
+        return self.relaxation.conditioner.movable if self.may_move is None else self.may_move
+
     def has(self, family: Family) -> bool:
         """Whether any of these unknowns occurs."""
         numbers = self.claim.unknown
@@ -92,8 +102,20 @@ class Positivity:
         """The same claim about another origin, for unknowns that were centred."""
         old = self.relaxation
         generic = self.claim.at(_generic_values(self.claim.by_unknown.terms), is_exact=True)
-        relaxation = MomentRelaxation.of(replace(old.statement, objective=generic), chart)
-        return replace(self, relaxation=relaxation, is_centred=True)
+        statement = replace(old.statement, objective=generic)
+        if (basis := self.full_basis) is not None:
+            moved = Polynomial(old.space, chart.push(basis.terms_in(old.space)), basis.shape)
+            statement = replace(statement, blocks=[moved.reshape(statement.bases[0].shape)])
+        return replace(self, relaxation=MomentRelaxation.of(statement, chart), is_centred=True)
+
+    def linear_in(self, direction: Polynomial) -> Positivity:
+        """For a block of all monomials times the direction: only the direction keeps its origin."""
+        old = self.relaxation
+        movable = Conditioner.of(old.statement, old.conditioner.enclosure, True).movable
+        movable[direction.variable_numbers(old.space)] = False
+        found = replace(self, full_basis=old.statement.bases[0], may_move=movable)
+        chart = replace(old.conditioner, movable=movable).first_chart()
+        return found.in_chart(chart) if chart.centre.any() else found
 
     @property
     def sizes(self) -> Sizes:

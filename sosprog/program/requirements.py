@@ -71,7 +71,7 @@ class Requirement:
         form = unknowns.affine(direction @ polynomial @ direction)
         support = Polynomial(whole.space, whole.terms, whole.shape)
         shape |= _linear_in(direction, support, given, shape["degree"])
-        claim = Positivity.of(form, given, False, **shape)
+        claim = Positivity.of(form, given, False, **shape).linear_in(direction)
         return Requirement(constraint, given, keywords, claims=(claim,), direction=direction)
 
     @property
