@@ -99,38 +99,38 @@ def programs(context):
             row(task, n, name, timed, value, "" if timed is ours else timed.ratio_to(ours))
 
 
-def sparse_pca_case(generator):
+def sparse_pca_case(generator, d):
     from sosprog.problems.sparse_pca import system_a
 
-    system, _, v = system_a(16, 4)
-    samples = generator.standard_normal((40, 16)) + np.outer(
-        generator.standard_normal(40), np.arange(16) < 4
+    system, _, v = system_a(d, 4)
+    samples = generator.standard_normal((40, d)) + np.outer(
+        generator.standard_normal(40), np.arange(d) < 4
     )
     covariance = samples.T @ samples / 40
-    return system, lambda change: -v @ (covariance * change((16, 16))) @ v, 4
+    return system, lambda change: -v @ (covariance * change((d, d))) @ v, 4
 
 
-def quartic_case(generator):
+def quartic_case(generator, n):
     import sosprog as sos
 
-    x = sos.variables("x", 14)
+    x = sos.variables("x", n)
     basis = sos.monomial_basis(x, 4)
     coefficients = generator.standard_normal(len(basis))
     return sos.System(x @ x <= 1), lambda change: (coefficients * change(len(basis))) @ basis, 4
 
 
-def cut_case(generator):
+def cut_case(generator, n):
     import sosprog as sos
 
-    x, weights = sos.variables("x", 300), generator.standard_normal((300, 300))
-    return sos.System(x**2 == 1), lambda change: x @ (weights * change((300, 300))) @ x, 2
+    x, weights = sos.variables("x", n), generator.standard_normal((n, n))
+    return sos.System(x**2 == 1), lambda change: x @ (weights * change((n, n))) @ x, 2
 
 
-def prepare_solve(case, change):
+def prepare_solve(case, size, change):
     """The first solve, building included; or a second, with coefficients moved by `change`."""
     import_solvers()
     generator = np.random.default_rng(0)
-    system, objective, degree = case(generator)
+    system, objective, degree = case(generator, size)
     original = objective(np.ones)
     changed = objective(lambda shape: generator.uniform(1 - change, 1 + change, shape))
 
@@ -149,17 +149,19 @@ def prepare_solve(case, change):
 
 
 def solving_again(context):
-    row = table("Solving again", "problem", "change", "solver", "first", "again", "ratio")
+    row = table("Solving again", "problem", "change", "first", "again", "ratio")
     cases = {
-        "sparse PCA, d=16, degree 4": sparse_pca_case,
-        "quartic on a ball, 14 variables": quartic_case,
-        "±1 quadratic, 300 variables, degree 2": cut_case,
+        "sparse PCA, d={}, degree 4": (sparse_pca_case, 16, 28),
+        "quartic on a ball, {} variables": (quartic_case, 14, 30),
+        "±1 quadratic, {} variables, degree 2": (cut_case, 300, 1000),
     }
-    for label, case in cases.items():
-        first = measure(prepare_solve, case, 0, limit=60, repeats=3)
-        for change in 0.01, 0.001:
-            again = measure(prepare_solve, case, change, limit=60)  # a repeat would start solved
-            row(label, f"{change:.1%}", again.value, first, again, first.ratio_to(again))
+    for label, (case, *sizes) in cases.items():
+        for size in sizes:
+            first = measure(prepare_solve, case, size, 0, limit=60, repeats=3)
+            for change in 0.01, 0.001:
+                # A repeat would start solved.
+                again = measure(prepare_solve, case, size, change, limit=60)
+                row(label.format(size), f"{change:.1%}", first, again, first.ratio_to(again))
 
 
 def run(context):

@@ -130,7 +130,7 @@ def _family(
     return BlockFamily(blocks.count, blocks.side, entries, kernel)
 
 
-def _entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:
+def entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:
     """The entries g·bᵢ·bⱼ in normal form, a stretch at a time."""
     triangle = triangle_size(blocks.side)
     row_starts = np.cumsum(np.arange(blocks.side))
@@ -151,7 +151,7 @@ def _entry_terms(problem: ReducedProblem, blocks: Blocks) -> Iterator[Terms]:
 
 def _entries(problem: ReducedProblem, blocks: Blocks, weights: Array) -> _Entries:
     weighted = replace(blocks, basis=blocks.basis.scaled(weights))
-    return _Entries.of(problem, _entry_terms(problem, weighted))
+    return _Entries.of(problem, entry_terms(problem, weighted))
 
 
 def _number_moments(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
@@ -163,7 +163,7 @@ def _number_moments(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
 
 def _supported(problem: ReducedProblem, blocks: Blocks, keys: Array) -> Blocks | None:
     """The blocks whose entries involve only the moments in `keys`."""
-    entries = _Entries.of(problem, _entry_terms(problem, blocks))
+    entries = _Entries.of(problem, entry_terms(problem, blocks))
     block = np.repeat(np.arange(len(entries.counts)) // triangle_size(blocks.side), entries.counts)
     kept = np.setdiff1d(np.arange(blocks.count), block[find(keys, entries.keys) < 0])
     return blocks.only(kept) if len(kept) else None

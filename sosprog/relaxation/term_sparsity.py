@@ -17,7 +17,7 @@ from ..algebra import Terms, monomials
 from ..arrays import Array, find
 from ..limits import TooLargeError
 from ..sdp import entry_count, triangle_size
-from .assembly import _entry_terms
+from .assembly import entry_terms
 from .bases import Blocks, factorings, monomial_blocks
 from .chordal import chordal_cliques, components, graph_of
 from .reduced import ReducedProblem
@@ -95,7 +95,7 @@ def term_blocks(
         blocks = [part for graph in graphs for part in graph.blocks(problem, settings.closure)]
         if step == settings.steps:
             break
-        entries = (terms.rows for family in blocks for terms in _entry_terms(problem, family))
+        entries = (terms.rows for family in blocks for terms in entry_terms(problem, family))
         support = np.unique(np.concatenate([support, *map(problem.keys, entries)]))
         if len(support) == known:
             break
@@ -130,7 +130,7 @@ def _pair_graph(problem: ReducedProblem, parent: Blocks, support: Array) -> _Gra
 
 def _entries_meeting(problem: ReducedProblem, parent: Blocks, support: Array) -> Iterator[Array]:
     start = 0
-    for terms in _entry_terms(problem, parent):
+    for terms in entry_terms(problem, parent):
         yield start + np.unique(terms.entry[find(support, problem.keys(terms.rows)) >= 0])
         start += terms.size
 

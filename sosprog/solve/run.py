@@ -62,7 +62,7 @@ def backends_for(relaxation: MomentRelaxation, solver: str) -> list[Backend]:
     lighter = "" if solver == "auto" else "Try solver='auto'. "
     relaxation.require_memory(relaxation.memory(solver), lighter + REMEDY)
     first, *others = relaxation.backends(solver)
-    if CLARABEL in others and _is_delicate(relaxation):
+    if others and first is not CLARABEL and _is_delicate(relaxation):
         first, others = CLARABEL, [first, *(other for other in others if other is not CLARABEL)]
     return [first, *(other for other in others if fits_in_memory(other.memory(relaxation.sizes)))]
 
