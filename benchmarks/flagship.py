@@ -1,8 +1,10 @@
 """The degree-4 relaxation of sparse PCA against other toolkits; building; importing."""
 
+import compileall
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -110,6 +112,7 @@ def run(context):
     if context.inputs and context.peers:
         against_toolkits(context)
     building(context)
+    compileall.compile_dir(Path(__file__).parent.parent / "sosprog", quiet=1)  # as pip does
     ours, floor = import_seconds("sosprog"), import_seconds("numpy, scipy.sparse")
     table("Importing", "sosprog", "NumPy and scipy.sparse", "ratio")(
         ours, floor, ours.ratio_to(floor)
