@@ -160,3 +160,11 @@ def test_numpy_files(tmp_path):
     for name, cause in [("c.npz", "several"), ("d.npy", "pickled"), ("e.npy", r"\[2, 1\] is nan")]:
         with pytest.raises(FileFormatError, match=cause):
             read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("above", ["a,b\n", '"a\nin mm","b"\n', '5" pipes\n\n"a","b"\n', "\ufeff"])
+def test_no_row_is_lost_below_the_header(tmp_path, above, newline):
+    path = tmp_path / "table.csv"
+    path.write_text(above + "1.5,2\n3,4\n5,6\n", encoding="utf-8", newline=newline)
+    assert read_table(path).values.tolist() == [[1.5, 2], [3, 4], [5, 6]]

@@ -125,12 +125,15 @@ def _read_delimited(path: Path, header: bool | None, labels: bool | None) -> Tab
         texts = [cell for row in layout.body for cell in row.at(layout.columns)]
         decimal = "." if separator == "," else _decimal_mark(texts, separator)
         file.seek(0)
-        for _ in range(layout.body[0].line - 1):
-            file.readline()
+        above = [file.readline() for _ in range(layout.body[0].line - 1)]
+        # pandas is twice as fast on a path, but then counts a quoted line break as no line.
+        by_path = not any(line.count('"') % 2 for line in above) and file.newlines in ("\n", "\r\n")
         try:
             with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
                 frame = pandas.read_csv(
-                    file,
+                    path if by_path else file,
+                    skiprows=len(above) if by_path else 0,
+                    compression=None,
                     sep=r"\s+" if separator == " " else separator,
                     decimal=decimal,
                     names=range(max(layout.width, *(len(row.cells) for row in layout.body))),
@@ -141,7 +144,7 @@ def _read_delimited(path: Path, header: bool | None, labels: bool | None) -> Tab
                 )
         except pandas.errors.ParserError as error:
             if found := re.search(r"in line (\d+), saw", str(error)):
-                raise _too_long(int(found[1]) + layout.body[0].line - 1, layout) from None
+                raise _too_long(int(found[1]) + (0 if by_path else len(above)), layout) from None
             raise ValueError("a quotation mark is opened and never closed.") from None
     return _numbers(frame, layout, decimal)
 
