@@ -100,20 +100,22 @@ def building(context):
 
 
 def import_seconds(modules):
-    times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        subprocess.check_call([sys.executable, "-c", f"import {modules}"])
-        times.append(time.perf_counter() - start)
-    return Measurement(float(np.median(times)))
+    start = time.perf_counter()
+    subprocess.check_call([sys.executable, "-c", f"import {modules}"])
+    return time.perf_counter() - start
+
+
+def importing():
+    compileall.compile_dir(Path(__file__).parent.parent / "sosprog", quiet=1)  # as pip does
+    # In turns, since the machine's speed drifts.
+    turns = [[import_seconds("sosprog"), import_seconds("numpy, scipy.sparse")] for _ in range(15)]
+    ours, floor = map(Measurement, np.median(turns, axis=0))
+    row = table("Importing", "sosprog", "NumPy and scipy.sparse", "ratio")
+    row(ours, floor, ours.ratio_to(floor))
 
 
 def run(context):
     if context.inputs and context.peers:
         against_toolkits(context)
     building(context)
-    compileall.compile_dir(Path(__file__).parent.parent / "sosprog", quiet=1)  # as pip does
-    ours, floor = import_seconds("sosprog"), import_seconds("numpy, scipy.sparse")
-    table("Importing", "sosprog", "NumPy and scipy.sparse", "ratio")(
-        ours, floor, ours.ratio_to(floor)
-    )
+    importing()
