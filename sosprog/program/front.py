@@ -10,7 +10,7 @@ from typing import Any, TypedDict, Unpack
 from ..algebra import Constraint, Polynomial, PolynomialLike, array, einsum, monomial_basis
 from ..arrays import Shape
 from ..progress import ProgressOption
-from ..relaxation import Bases, Sparsity
+from ..relaxation import Bases, Sparsity, chosen_goal, given_objective
 from ..solve import System
 from ..system import as_objective
 from .log_det import LogDet
@@ -129,11 +129,10 @@ class Program:
         self, *, minimize: PolynomialLike = None, maximize: PolynomialLike = None
     ) -> BuiltProgram:
         """The program as it stands with an objective, unsolved."""
-        if minimize is not None and maximize is not None:
-            raise ValueError("Give minimize= or maximize=, not both.")
-        if minimize is not None:
-            return self._build(_checked(minimize), -1)
-        return self._build(None if maximize is None else _checked(maximize), 1)
+        objective, sense = chosen_goal(minimize, maximize)
+        if objective is None:
+            return self._build(None, 1)
+        return self._build(_checked(objective), -1 if sense == "minimize" else 1)
 
     def __repr__(self) -> str:
         names = ", ".join(self._named) or "none"
@@ -168,9 +167,7 @@ class Program:
 
 
 def _checked(objective: PolynomialLike) -> Polynomial | LogDet:
-    if objective is None:
-        raise TypeError("The objective is None; to ask only for feasibility, call solve().")
-    return objective if isinstance(objective, LogDet) else as_objective(objective)
+    return objective if isinstance(objective, LogDet) else as_objective(given_objective(objective))
 
 
 def _solving(options: Options) -> Options:

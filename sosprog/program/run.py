@@ -14,6 +14,7 @@ from ..progress import Progress, ProgressOption
 from ..relaxation.sparsity import chain_backends
 from ..sdp import (
     SDP,
+    SMALL_ENTRIES,
     Backend,
     Iterate,
     Sizes,
@@ -36,7 +37,6 @@ from .requirements import Requirement
 from .solution import ProgramSolution
 from .unknowns import Unknowns
 
-_SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and is repeated for a proof alone
 _FALLBACK_SECONDS = 0.3  # for another back end, on a small program that has defeated the first
 _OFFSETS = 4  # each cancels up to sixteen digits of the known parts
 _GAVE_UP = (Stop.STALLED, Stop.SOLVED)
@@ -203,7 +203,7 @@ class _Search:
 
     @property
     def _is_small(self) -> bool:
-        return entry_count(self._sizes) <= _SMALL_ENTRIES
+        return entry_count(self._sizes) <= SMALL_ENTRIES
 
     def _backends(self) -> list[Backend]:
         chosen = chain_backends(self.settings.solver, self._sizes)

@@ -5,7 +5,7 @@ from .certify import certificate_of
 from .functionals import MomentTable, Orbit, Reduction
 from .model import BlockSummary, MomentRelaxation
 from .sparsity import Sparsity
-from .statement import Bases, Sense, Statement
+from .statement import Bases, Sense, Statement, chosen_goal, given_objective
 from .term_sparsity import TermSparsity
 
 __all__ = [
@@ -21,4 +21,6 @@ __all__ = [
     "Statement",
     "TermSparsity",
     "certificate_of",
+    "chosen_goal",
+    "given_objective",
 ]

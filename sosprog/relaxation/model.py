@@ -71,12 +71,13 @@ class MomentRelaxation:
         self.problem = ReducedProblem.of(statement, self.chart, enclosure)
         sides = [family.shape[-1] for family in statement.bases]
         self._localizers: list[Blocks] = []
-        self._matrix_blocks = matrix_blocks(self.problem, self.is_standard)
-        if self.is_standard:
-            self._blocks = standard_blocks(self.problem)
-        elif statement.sparsity is not None:
+        if statement.sparsity is not None:
             self._blocks, self._matrix_blocks = sparse_blocks(self.problem, statement.sparsity)
+        elif self.is_standard:
+            self._matrix_blocks = matrix_blocks(self.problem, is_standard=True)
+            self._blocks = standard_blocks(self.problem)
         else:
+            self._matrix_blocks = matrix_blocks(self.problem, is_standard=False)
             self._blocks = given_blocks(self.problem, sides)
             self._localizers = given_localizers(self.problem, sides)
         # The latest iterate, shared among relaxations that differ only in their objective.

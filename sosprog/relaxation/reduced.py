@@ -118,6 +118,11 @@ class ReducedProblem(Reduction):
             max(*cancellations, equal.cancellation, signed.cancellation),
         )
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the enclosure leaves some variable of the problem unbounded."""
+        return not np.isfinite(self.enclosure.radius[self.used]).all()
+
     def plain_bound(self) -> float:
         """The lower bound on the objective that the enclosure gives without any solve."""
         terms = self.objective

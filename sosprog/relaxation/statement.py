@@ -133,6 +133,20 @@ class Statement:
         return flattened([self.system.all_inequalities, 1])[self.factors].prod(axis=1)
 
 
+def given_objective(objective: PolynomialLike) -> PolynomialLike:
+    """Refuse None, which would quietly ask for feasibility."""
+    if objective is None:
+        raise TypeError("The objective is None; to ask only for feasibility, call solve().")
+    return objective
+
+
+def chosen_goal(minimize: PolynomialLike, maximize: PolynomialLike) -> tuple[PolynomialLike, Sense]:
+    """The objective and sense that a pair of such keywords asks for."""
+    if minimize is not None and maximize is not None:
+        raise ValueError("Give minimize= or maximize=, not both.")
+    return (minimize, "minimize") if maximize is None else (maximize, "maximize")
+
+
 def _as_families(blocks: Bases) -> list[Polynomial]:
     families = [array(b) for b in ([blocks] if isinstance(blocks, Polynomial) else blocks)]
     if any(family.ndim == 0 for family in families):

@@ -1,6 +1,6 @@
 """Block semidefinite programs, their solvers, and checks on the answers. No polynomials here."""
 
-from .backends import CLARABEL, Backend, choose_backends
+from .backends import CLARABEL, SMALL_ENTRIES, Backend, choose_backends
 from .checks import DualPoint, bias, check_dual
 from .cvxpy_backend import CvxpyForm, SolverUnavailableError
 from .driver import Solution, Stop, solve_sdp, with_grace
@@ -12,6 +12,7 @@ from .room import total_trace, with_room
 __all__ = [
     "CLARABEL",
     "SDP",
+    "SMALL_ENTRIES",
     "Backend",
     "BlockFamily",
     "CvxpyForm",

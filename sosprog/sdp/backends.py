@@ -14,7 +14,7 @@ from .problem import SDP, Iterate, Request, Sizes, entry_count, triangle_powers
 # Clarabel factorises a dense matrix as large as each block's triangle, so its work grows with
 # Σ triangle³. Up to here, about one block of side 30, it is as quick as SCS and more accurate.
 _SMALL_WORK = 1.5e8
-_SMALL_ENTRIES = 5_000
+SMALL_ENTRIES = 5_000  # up to here a solve takes moments, and may be repeated
 # Up to here, about one block of side 75, it takes seconds, and is worth a try where SCS fails.
 _MODERATE_WORK = 2.5e10
 # Up to here, about one block of side 120, the low-rank solver gets about the time that Clarabel
@@ -53,7 +53,7 @@ CLARABEL = Backend("clarabel", clarabel_backend.iterates, _interior_point_memory
 
 def _automatic(sizes: Sizes) -> list[Backend]:
     work, entries = triangle_powers(sizes, 3), entry_count(sizes)
-    if work <= _SMALL_WORK and entries <= _SMALL_ENTRIES:
+    if work <= _SMALL_WORK and entries <= SMALL_ENTRIES:
         return [CLARABEL, SCS]
     suits_factors = lowrank.suits_factors(sizes)
     if suits_factors and entries <= _RELIEF_ENTRIES and fits_in_memory(CLARABEL.memory(sizes)):

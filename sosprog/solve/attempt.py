@@ -14,6 +14,7 @@ from ..proofs import Certificate
 from ..relaxation import MomentRelaxation, certificate_of
 from ..sdp import (
     SDP,
+    SMALL_ENTRIES,
     Backend,
     DualPoint,
     Face,
@@ -35,7 +36,6 @@ from .verdicts import verdict
 
 Enough = Callable[[Result], bool]
 
-_SMALL_ENTRIES = 5_000
 _MAX_BIAS = 30  # times the tolerance
 _MAX_INSPECTED = 200_000  # entries of a bounded program; past this, pruning seldom pays
 _LOSSES = (1e-3, 1e-2, 0.1, 0.5)  # of the tolerance, given up for a proof
@@ -46,7 +46,7 @@ _SIDE_SECONDS = 2.0  # or these, if more
 
 def is_small(relaxation: MomentRelaxation) -> bool:
     """Whether a solve takes moments, so that it can be repeated for accuracy alone."""
-    return entry_count(relaxation.sizes) <= _SMALL_ENTRIES
+    return entry_count(relaxation.sizes) <= SMALL_ENTRIES
 
 
 @dataclass(eq=False)

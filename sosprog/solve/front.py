@@ -9,7 +9,15 @@ from typing import Any, Self, TypedDict, Unpack
 from ..algebra import Constraint, PolynomialLike
 from ..progress import Progress, ProgressOption
 from ..proofs import Certificate
-from ..relaxation import Bases, MomentRelaxation, Sense, Sparsity, Statement
+from ..relaxation import (
+    Bases,
+    MomentRelaxation,
+    Sense,
+    Sparsity,
+    Statement,
+    chosen_goal,
+    given_objective,
+)
 from ..system import ConstraintSet
 from .degrees import climb_degrees, is_answered
 from .export import CvxpyRelaxation
@@ -55,7 +63,7 @@ class Relaxation(MomentRelaxation):
 
         It is built again only if the objective breaks a symmetry, or needs further moments.
         """
-        return self.restated(*_goal(minimize, maximize))
+        return self.restated(*chosen_goal(minimize, maximize))
 
     def to_cvxpy(self) -> CvxpyRelaxation:
         """The relaxation as a `cvxpy.Problem`, with Ẽ as a CVXPY expression for extending it."""
@@ -87,11 +95,11 @@ class System(ConstraintSet):
             time_limit: in seconds, building included. The bound stays valid when it is reached.
             progress: True, False, or a function that takes each line; by default, on terminals.
         """
-        return _run(self, _given(objective), "minimize", options)
+        return _run(self, given_objective(objective), "minimize", options)
 
     def maximize(self, objective: PolynomialLike, **options: Unpack[Options]) -> Result:
         """An upper bound on the objective; otherwise as `minimize`."""
-        return _run(self, _given(objective), "maximize", options)
+        return _run(self, given_objective(objective), "maximize", options)
 
     def solve(self, **options: Unpack[Options]) -> Result:
         """Find a pseudo-expectation that satisfies the system, or refute the system."""
@@ -108,7 +116,7 @@ class System(ConstraintSet):
         products: int = False,
     ) -> Relaxation:
         """The relaxation, unsolved; by default of the least degree that fits."""
-        goal = _goal(minimize, maximize)
+        goal = chosen_goal(minimize, maximize)
         return Relaxation(
             self, *goal, degree=degree, blocks=blocks, sparsity=sparsity, products=products
         )
@@ -154,15 +162,3 @@ def _run(
             least = Statement.of(system, objective, sense, None, None, products, sparsity)
             return climb_degrees(Relaxation.of, least, settings, display, is_done)
         return solve_relaxation(Relaxation(system, objective, sense, **shape), settings, display)
-
-
-def _given(objective: PolynomialLike) -> PolynomialLike:
-    if objective is None:
-        raise TypeError("The objective is None; to ask only for feasibility, call solve().")
-    return objective
-
-
-def _goal(minimize: PolynomialLike, maximize: PolynomialLike) -> tuple[PolynomialLike, Sense]:
-    if minimize is not None and maximize is not None:
-        raise ValueError("Give minimize= or maximize=, not both.")
-    return (minimize, "minimize") if maximize is None else (maximize, "maximize")

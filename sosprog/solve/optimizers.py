@@ -129,11 +129,12 @@ class _Harvest:
 
     def _plausible(self, points: Array) -> Iterator[Array]:
         target = self.result.relaxation.sign * self.result.value / self.problem.units[0]
+        size = max(abs(target - self.problem.values(np.zeros(len(self.problem.numbers)))[0]), 1)
         for z in points:
             if any(abs(z - known).max(initial=0) <= _CONCENTRATED for _, known in self.feasible):
                 continue
             values = self.problem.values(z)
-            errors = [abs(values[0] - target) / max(abs(target - self.problem.values(0 * z)[0]), 1)]
+            errors = [abs(values[0] - target) / size]
             errors += [*abs(values[1 : 1 + self.problem.equalities]), *-values[1:]]
             if max(errors) <= _PLAUSIBLE:
                 yield z
@@ -155,16 +156,12 @@ class _Harvest:
     def _same(self, z: Array, other: Array) -> bool:
         """A multiple root is found only roughly, so near points are one if all between is too."""
         distance = abs(z - other).max(initial=0)
-        return bool(
-            distance <= _SAME
-            or (
-                distance <= _PLAUSIBLE
-                and abs(self.problem.values((z + other) / 2) - self.problem.values(z))[
-                    : 1 + self.problem.equalities
-                ].max()
-                <= _TIED / 100
-            )
-        )
+        if distance <= _SAME:
+            return True
+        if not distance <= _PLAUSIBLE:
+            return False
+        change = self.problem.values((z + other) / 2) - self.problem.values(z)
+        return bool(abs(change[: 1 + self.problem.equalities]).max() <= _TIED / 100)
 
 
 def _orbits(points: Array, flips: Array) -> Array:

@@ -75,10 +75,8 @@ def _is_delicate(relaxation: MomentRelaxation) -> bool:
     """Whether it is small, and too ill-conditioned for a first-order method to be quick."""
     problem = relaxation.problem
     is_high = relaxation.degree > 4 and not len(problem.quotient)
-    is_open = not np.isfinite(problem.enclosure.radius[problem.used]).all()
-    return (
-        is_small(relaxation) and relaxation.largest_side <= _DELICATE_SIDE and (is_high or is_open)
-    )
+    is_affordable = is_small(relaxation) and relaxation.largest_side <= _DELICATE_SIDE
+    return is_affordable and (is_high or problem.is_open)
 
 
 @dataclass(eq=False)
@@ -230,8 +228,8 @@ class _Search:
     def _charts(self) -> Iterator[tuple[Chart, bool]]:
         """Charts worth trying, each with whether it came from a solution rather than the data."""
         conditioner = self.first.conditioner
-        centred = conditioner.first_chart(always_centre=True)
-        if is_small(self.first) and self.is_stalled:
+        centred = conditioner.first_chart(always_centre=True) if is_small(self.first) else None
+        if centred and self.is_stalled:
             yield centred, False
         most = _MAX_ZOOMS if is_small(self.first) else 1
         for zooms in range(0 if self.first.objective is None else most):
@@ -247,7 +245,7 @@ class _Search:
             else:
                 break
             yield conditioner.chart_around(latest.relaxation.chart, mean, spread), True
-        if is_small(self.first):
+        if centred:
             yield centred, False
             yield Chart.identity(self.first.space.size), True
 

@@ -18,8 +18,7 @@ _SECONDS = 1.0
 def scouted(relaxation: MomentRelaxation, deadline: float) -> MomentRelaxation:
     """The same relaxation about the best point found; unchanged where that has nothing to offer."""
     problem, conditioner = relaxation.problem, relaxation.conditioner
-    is_open = not np.isfinite(problem.enclosure.radius[problem.used]).all()
-    if not (is_open and relaxation.is_standard and len(problem.objective)):
+    if not (problem.is_open and relaxation.is_standard and len(problem.objective)):
         return relaxation
     local = LocalProblem.of(relaxation)
     _, z = lowest_point(local, np.zeros(0), min(deadline, time.monotonic() + _SECONDS))
