@@ -19,10 +19,12 @@ from ..relaxation import MomentRelaxation
 from ..system import Chart, ConstraintSet
 from ..system.domains import basis_of
 from .points import FEASIBILITY, Candidate, PointCheck
+from .quadratics import Quadratics
 
 _MAX_MINOR_SIDE = 5  # a larger semidefinite constraint is checked, but guides no step
 _MAX_MINOR_TERMS = 100_000  # and so is one whose determinant may have more terms
 _MAX_DENSE = 400  # unknowns of a linear system
+_MANY_TERMS = 5_000  # of quadratics, which are then evaluated by sparse matrices
 _NEWTON_STEPS = 60  # a degenerate optimum converges only linearly
 _CONVERGED = 1e-11
 _SETTLED = 1e-5  # rounding errors can keep a step of this size from shrinking
@@ -110,6 +112,8 @@ class LocalProblem:
     def values(self, z: Array) -> Array:
         """Every polynomial at z."""
         clock.checkpoint()
+        if self._quadratics:
+            return self._quadratics.values(z)
         return np.bincount(self.terms.entry, self._summands(self.terms, z), self.terms.size)
 
     @property
@@ -133,6 +137,10 @@ class LocalProblem:
 
     def jacobian(self, z: Array) -> Array | Sparse:
         """Every polynomial's gradient, as rows."""
+        if self._quadratics:
+            return self._matrix(
+                self._quadratics.places, self._quadratics.slopes(z), self.terms.size
+            )
         return self._matrix(self._first.entry, self._summands(self._first, z), self.terms.size)
 
     def polished(self, z: Array) -> Array | None:
@@ -177,6 +185,11 @@ class LocalProblem:
     @cached_property
     def _first(self) -> Terms:
         return self._differentiated(self.terms)
+
+    @cached_property
+    def _quadratics(self) -> Quadratics | None:
+        is_suited = self.terms.rows.shape[1] == 2 and len(self.terms) >= _MANY_TERMS
+        return Quadratics.of(self.terms, self._first, self.numbers) if is_suited else None
 
     @cached_property
     def _second(self) -> Terms:

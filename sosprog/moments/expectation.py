@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,6 @@ from ..algebra import (
     Space,
     array,
     flattened,
-    monomials,
     outer,
     real_entries,
     variable_list,
@@ -27,7 +27,7 @@ from .atoms import NotFlatError, flat_atoms, merged
 from .factor import gram_vectors
 from .flatness import Level, rank_profile
 from .functionals import Atoms, by_exponents, by_factors, gaussian_moments, reweighted
-from .matrices import SOLVED_TOLERANCE, tolerance_for
+from .matrices import SOLVED_TOLERANCE, sorted_indices, tolerance_for
 from .operator import MomentOperator
 from .summary import Summary, summarize
 from .violations import Violation, find_violations
@@ -193,12 +193,13 @@ class PseudoExpectation(MomentOperator):
             raise ValueError(f"The order must be a whole number from 0 up, not {order}.")
         self.require_degree(order * v.degree)
         what = f"A tensor of order {order} and side {v.size:,}"
-        require_memory(24.0 * order * min(v.size**order, 10**100), what, "Pass fewer entries.")
+        distinct = math.comb(max(v.size + order - 1, 0), order)
+        needed = 16 * v.size**order + 100 * order * distinct
+        require_memory(float(min(needed, 10**100)), what, "Pass fewer entries.")
         v = v - self(v) if central else v
         # The tensor is symmetric, so only sorted indices are multiplied out.
-        indices = monomials.sort(np.indices((v.size,) * order).reshape(order, v.size**order).T)
-        distinct, which = monomials.unique(indices)
-        return np.asarray(self(v[distinct].prod(axis=1)))[which].reshape((v.size,) * order)
+        indices, places = sorted_indices(v.size, order)
+        return np.asarray(np.asarray(self(v[indices].prod(axis=1)))[places])
 
     def atoms(
         self, polynomials: PolynomialLike, tolerance: float | None = None

@@ -13,9 +13,11 @@ import numpy as np
 
 from ..algebra import Polynomial, Terms, flattened, monomials
 from ..arrays import EPSILON, Array, Sparse, find
-from .functionals import MissingMomentError, Solved
+from .functionals import MissingMomentError
 from .matrices import MomentMatrix, labels_of, numerical_rank, tolerance_for
 from .operator import MomentOperator
+from .products import Solved
+from .recent import keeping_recent
 from .series import SeriesMoments
 
 MAX_SIDE = 2_000  # of a matrix that is factorized without being asked for by its degree
@@ -69,6 +71,19 @@ class Profile:
 
 def largest_matrix(E: MomentOperator) -> MomentMatrix:
     """The moment matrix of the highest degree at which it exists and is quick to use."""
+    # A report shows one matrix in several ways. Only a solve's moments are sure not to change.
+    return (_recent_matrix if isinstance(E.functional, Solved) else _largest_matrix)(E)
+
+
+def rank_profile(E: MomentOperator, degree: int | None, tolerance: float | None) -> Profile:
+    """The levels up to `degree`; by default, those of `largest_matrix`."""
+    profile = (
+        _recent_profile if isinstance(E.functional, Solved) and degree is None else _rank_profile
+    )
+    return profile(E, degree, float(tolerance_for(E.degree, tolerance)))
+
+
+def _largest_matrix(E: MomentOperator) -> MomentMatrix:
     x = flattened(E.variables)
     for half in range((TRUE_DEGREE if E.degree is None else E.degree) // 2, 0, -1):
         if math.comb(x.size + half, half) <= MAX_SIDE:
@@ -79,9 +94,8 @@ def largest_matrix(E: MomentOperator) -> MomentMatrix:
     return E.moment_matrix(x, 0)
 
 
-def rank_profile(E: MomentOperator, degree: int | None, tolerance: float | None) -> Profile:
-    """The levels up to `degree`; by default, those of `largest_matrix`."""
-    x, tolerance = flattened(E.variables), tolerance_for(E.degree, tolerance)
+def _rank_profile(E: MomentOperator, degree: int | None, tolerance: float) -> Profile:
+    x = flattened(E.variables)
     series = SeriesMoments.behind(E.functional, x.variable_numbers(E.space))
     if series and (found := _series_profile(E, series, degree, tolerance)):
         return found
@@ -97,6 +111,12 @@ def rank_profile(E: MomentOperator, degree: int | None, tolerance: float | None)
         units = np.maximum(units, E.functional.own_scales()[x.variable_numbers(E.space)])
         return _profile(raw, basis, x, centre, units, tolerance)
     return profile
+
+
+_recent_matrix, _recent_profile = (
+    keeping_recent(1)(_largest_matrix),
+    keeping_recent(1)(_rank_profile),
+)
 
 
 def _profile(

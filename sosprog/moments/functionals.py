@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,18 +14,12 @@ from ..algebra.calculus import evaluate, evaluate_monomials
 from ..algebra.exact_values import may_cancel
 from ..arrays import Array
 from ..limits import require_memory
+from .products import Solved, weighted_values
 
 Functional: TypeAlias = Callable[[Terms], Array]
 
 _VALUES_AT_ONCE = 2**21  # monomials times points
-
-
-@runtime_checkable
-class Solved(Protocol):
-    """A functional that a solver made, and whose errors grow with the variables' sizes."""
-
-    def own_scales(self) -> Array:
-        """By variable number, the size against which those errors are judged."""
+_FEW_PRODUCTS = 2_000  # of terms, which are as quick to multiply out
 
 
 class MissingMomentError(ValueError):
@@ -84,9 +78,14 @@ class Weighted:
     weight: Terms
 
     def __call__(self, terms: Terms) -> Array:
-        each = np.arange(terms.size)
-        weight = self.weight.exact() if may_cancel(Space(()), terms) else self.weight
-        return self.functional(terms.products(each, weight, np.zeros_like(each)).collected())
+        inner, is_exact = self.functional, may_cancel(Space(()), terms)
+        is_large = len(terms) * len(self.weight) > _FEW_PRODUCTS and not is_exact
+        if is_large and isinstance(inner, Solved) and inner.series is None:
+            values = weighted_values(inner, self.weight, terms)
+            if not np.isnan(values).any():  # else the missing moments may cancel, or get named
+                return values
+        each, weight = np.arange(terms.size), self.weight.exact() if is_exact else self.weight
+        return inner(terms.products(each, weight, np.zeros_like(each)).collected())
 
 
 def reweighted(functional: Functional, weight: Terms) -> Functional:

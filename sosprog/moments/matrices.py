@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..algebra import Polynomial
+from ..algebra import Polynomial, monomials
 from ..algebra.printing import MAX_TERMS, Printer
 from ..arrays import Array
 from ..display import printable
@@ -31,6 +31,17 @@ def numerical_rank(sizes: Array, threshold: float | None = None) -> int:
     if threshold is None:
         threshold = SOLVED_TOLERANCE * abs(sizes).max(initial=0)
     return int((abs(sizes) > threshold).sum())
+
+
+def sorted_indices(side: int, order: int) -> tuple[Array, Array]:
+    """A symmetric tensor's ascending indices, as rows; and the tensor of each entry's row."""
+    indices, places = monomials.ones(), np.zeros((), dtype=np.intp)
+    for _ in range(order):
+        shorter, last = np.indices((len(indices), side), dtype=np.int32).reshape(2, -1)
+        longer = monomials.multiply(monomials.take(indices, shorter), last[:, None])
+        count, (indices, which) = len(indices), monomials.unique(longer)
+        places = which.reshape(count, side)[places]
+    return indices, places
 
 
 def labels_of(polynomials: Polynomial) -> list[str]:

@@ -68,7 +68,8 @@ def sample_gaussian(
     rows = gram_vectors(expectation, v)
     root = _root(expectation.covariance(v)) if rows is None else rows[:, 1:]
     noise = _centred_samples(root, count, seed)
-    return np.asarray(expectation(v) + noise.reshape(count, *v.shape))
+    noise += np.ravel(expectation(v))
+    return noise.reshape(count, *v.shape)
 
 
 def sample_hyperplane(
@@ -102,7 +103,10 @@ def sample_hyperplane(
     rows = gram_vectors(expectation, extended)
     root = _root(expectation(outer(extended, extended))) if rows is None else rows
     samples = _centred_samples(root, count, seed)
-    return np.where(samples[:, 1:] * samples[:, :1] >= 0, 1, -1).reshape(count, *v.shape)
+    samples *= np.sign(samples[:, :1])
+    is_negative = samples[:, 1:] < 0
+    del samples  # the signs take as much memory again
+    return (1 - 2 * is_negative.view(np.int8)).astype(int).reshape(count, *v.shape)
 
 
 def _root(covariance: Array) -> Array:

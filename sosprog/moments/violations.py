@@ -92,7 +92,16 @@ def _residuals(E: MomentOperator, h: Polynomial, multipliers: Polynomial) -> Arr
 
 
 def _negativity(E: MomentOperator, g: Polynomial, basis: Polynomial) -> Array:
-    return _least(*values_and_sizes(E, g[:, None, None] * (basis[:, None] * basis)))
+    rows, columns = np.tril_indices(basis.size)
+    places = np.empty((basis.size, basis.size), dtype=np.intp)
+    # Many products of two monomials are the same monomial, and each is looked up once.
+    own = basis.terms.rows
+    distinct, which = monomials.unique(
+        monomials.multiply(monomials.take(own, rows), monomials.take(own, columns))
+    )
+    places[rows, columns] = places[columns, rows] = which
+    products = Polynomial(basis.space, Terms.of_monomials(distinct), (len(distinct),))
+    return _least(*(part[:, places] for part in values_and_sizes(E, g[:, None] * products)))
 
 
 def _matrix_negativity(E: MomentOperator, g: Polynomial, basis: Polynomial) -> Array:

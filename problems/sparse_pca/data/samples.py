@@ -5,7 +5,9 @@ An error in a mean or in a regression coefficient only adds variance, so bounds 
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,8 @@ from .observations import (
 
 _SINGLE_ROWS = 16_384  # a longer sum in single precision may be off by more than 10⁻³
 _GATHERED_ENTRIES = 2**22
+_CACHED_ENTRIES = 2**16
+_LEAST_WIDTH = 256
 
 
 class Samples(Observations):
@@ -74,7 +78,7 @@ class Samples(Observations):
         """Dense samples need no preparation."""
 
     def _measure(self) -> None:
-        self.variances = np.concatenate([np.einsum("ij,ij->j", b, b) for _, b in self.blocks()])
+        self.variances = self._column_totals(lambda _, part: np.einsum("ij,ij->j", part, part))
         self.magnitudes = np.sqrt(self.variances)
 
     def _set_constants_aside(self, center: bool) -> None:
@@ -99,7 +103,22 @@ class Samples(Observations):
         self.rounding = 2 * self.rounding + 2 * inflation / max(1 - inflation, EPSILON)
 
     def _largest_sum(self) -> float:
-        return max(float(np.abs(block.sum(axis=0)).max()) for _, block in self.blocks())
+        return float(np.abs(self._column_totals(lambda _, part: part.sum(axis=0))).max())
+
+    def _submatrices(self) -> Iterator[tuple[slice, slice, Array]]:
+        """F in parts that stay in the cache, however tall or wide it is, with their places."""
+        width = min(self.d, max(_CACHED_ENTRIES // self.rows, _LEAST_WIDTH))
+        height = _CACHED_ENTRIES // width
+        for top, left in itertools.product(range(0, self.rows, height), range(0, self.d, width)):
+            rows, columns = slice(top, top + height), slice(left, left + width)
+            yield rows, columns, self._submatrix(rows, columns)
+
+    def _column_totals(self, total: Callable[[slice, Array], Array]) -> Array:
+        """For each column of F, the sum of total(rows, part) over its parts."""
+        totals = np.zeros(self.d)
+        for rows, columns, part in self._submatrices():
+            totals[columns] += total(rows, part)
+        return totals
 
     @property
     def n(self) -> float:
@@ -114,10 +133,13 @@ class Samples(Observations):
         return np.asarray(self.scales * self._freedom**-0.5)
 
     def factor(self, columns: Index = ALL) -> Array:
-        part = as_dense(self._samples[:, columns]) - self._offsets[columns]
+        return self._submatrix(slice(None), columns)
+
+    def _submatrix(self, rows: slice, columns: Index) -> Array:
+        part = as_dense(self._samples[rows, columns]) - self._offsets[columns]
         part *= self.scales[columns] * self._freedom**-0.5
         if len(self._removed):
-            part -= self._scores @ self._removed[:, columns]
+            part -= np.dot(self._scores[rows], self._removed[:, columns])
         return np.asarray(part)
 
     @property
@@ -130,9 +152,9 @@ class Samples(Observations):
         if self._columns is None:
             what = f"A centred copy of {self.rows:,} × {self.d:,} samples"
             sos.require_memory(20.0 * self.rows * self.d, what, "Use method='svd-2'.")
-            self._columns = columns = np.empty((self.d, self.rows))  # type: ignore[assignment]
-            for part, block in self.blocks():
-                columns[part] = block.T
+            self._columns = transposed = np.empty((self.d, self.rows))  # type: ignore[assignment]
+            for rows, columns, part in self._submatrices():
+                transposed[columns, rows] = part.T
         return self._columns
 
     def release(self) -> None:
@@ -148,7 +170,7 @@ class Samples(Observations):
     def times(self, support: Array, values: Array) -> Array:
         scores = self.factor(support) @ values
         if self._columns is None:
-            return np.concatenate([scores @ block for _, block in self.blocks()])
+            return self._column_totals(lambda rows, part: scores[rows] @ part)
         return self._columns @ scores
 
     def tiles(self, order: Array, unit: float) -> tuple[Tiles, float]:
