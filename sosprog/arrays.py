@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,8 @@ Shape: TypeAlias = tuple[int, ...]
 Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no types
 
 EPSILON = float(np.finfo(float).eps)
+
+_AT_ONCE = 2**16  # keeps intermediate arrays in the cache
 
 
 def require_whole(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
@@ -66,6 +69,35 @@ def factorize(keys: Array) -> tuple[Array, Array]:
     group = np.empty(count, dtype=np.intp)
     group[order] = np.cumsum(starts) - 1
     return order[starts], group
+
+
+def number_keys(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The distinct keys of several arrays in ascending order, and each key's place among them.
+
+    Where the keys are dense enough, it counts the bits of a table, and so needs little memory.
+    """
+    count, is_whole = sum(map(len, parts)), parts[0].dtype.kind == "i"
+    span = 1 + max(int(part.max(initial=0)) for part in parts) if is_whole else math.inf
+    if not _AT_ONCE < span <= 32 * count:
+        every = np.concatenate(parts)
+        member, group = factorize(every)
+        return every[member], np.split(group, np.cumsum([len(part) for part in parts])[:-1])
+    is_present = np.zeros(64 * math.ceil(span / 64), dtype=bool)
+    for part in parts:
+        is_present[part] = True
+    distinct, words = np.flatnonzero(is_present), np.packbits(is_present).view(">u8").astype("u8")
+    del is_present
+    index = np.int32 if len(distinct) < 2**31 else np.intp
+    counts = np.bitwise_count(words)
+    before = np.cumsum(counts, dtype=index) - counts - 1
+    places = [np.empty(len(part), index) for part in parts]
+    for part, place in zip(parts, places, strict=True):
+        for start in range(0, len(part), _AT_ONCE):
+            keys = part[start : start + _AT_ONCE]
+            word, later = keys >> 6, (~keys & 63).astype(np.uint64)
+            found = before.take(word) + np.bitwise_count(words.take(word) >> later)
+            place[start : start + _AT_ONCE] = found
+    return distinct, places
 
 
 def factorize_rows(rows: Array) -> tuple[Array, Array]:

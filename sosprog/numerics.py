@@ -1,17 +1,21 @@
-"""Numerical tools that solvers share: acceleration, an eigenvalue bound, and BLAS's threads."""
+"""Numerical tools that solvers share: acceleration, an eigenvalue bound, and threads."""
 
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .arrays import EPSILON, Array
 
 __all__ = ["Anderson", "blas_thread_count", "blas_threads", "eigenvalue_bound"]
+
+Map: TypeAlias = Callable[..., Iterable[Any]]
 
 _DAMPING = 1e-6  # keeps Anderson's least-squares problem well posed
 _SAFEGUARD = 1.5  # an accelerated step that lengthens the residual this much is taken back
@@ -119,6 +123,36 @@ def blas_threads(count: int | None) -> Iterator[None]:
     finally:
         for library, before in changed:
             library.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def parallel_map(threads: int) -> Iterator[Map]:
+    """A `map` that runs on several threads, while BLAS is kept to one.
+
+    It suits work that mixes small products with other NumPy calls, which BLAS alone would leave
+    on one core. No thread outlives the enclosed code.
+
+    Args:
+        threads: How many threads work, with the caller's. Of n threads, each takes every n-th item.
+    """
+
+    def each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        def run(first: int) -> None:
+            found[first::threads] = [function(item) for item in items[first::threads]]
+
+        found: list[Any] = [None] * len(items)
+        # A copy of the context carries NumPy's error state and the time limit to the thread.
+        others = [
+            pool.submit(contextvars.copy_context().run, run, first)
+            for first in range(1, min(threads, len(items)))
+        ]
+        run(0)
+        for other in others:
+            other.result()
+        return found
+
+    with blas_threads(1), ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+        yield each
 
 
 @functools.cache

@@ -78,7 +78,7 @@ class _Entries:
         index = np.int32 if max(len(columns), width) < 2**31 else np.int64
         pointers = np.zeros(len(self.counts) + 1, dtype=index)
         np.cumsum(self.counts, out=pointers[1:])
-        data = self.values, columns.astype(index), pointers
+        data = self.values, columns.astype(index, copy=False), pointers
         return scipy.sparse.csr_array(data, shape=(len(self.counts), width))
 
 
@@ -120,7 +120,7 @@ def assemble(
         _family(problem, *pair, next(matrices)) for pair in zip(blocks, weights, strict=True)
     )
     families += tuple(BlockFamily(1, block.side, next(matrices)) for block in matrix_blocks)
-    places = moment_map.columns(products.rows)
+    places = columns[-1] if localizers is None else moment_map.columns(products.rows)
     is_missing = np.bincount(products.entry, places < 0, products.size) > 0
     nonzero = np.flatnonzero((products.counts > 0) & ~is_missing)
     equalities = products.matrix(np.maximum(places, 0), len(keys))[nonzero]

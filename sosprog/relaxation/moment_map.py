@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from ..algebra import Coefficients, Polynomial, Space, Terms, monomials
-from ..arrays import Array, Sparse, factorize, find, groups
+from ..arrays import Array, Sparse, find, groups, number_keys
 from ..moments import MissingMomentError
 from ..permutations import Group
 from .quotient import Quotient
@@ -71,10 +71,8 @@ class MomentMap:
 
     def numbered(self, parts: Sequence[Array]) -> tuple[MomentMap, list[Array]]:
         """The map with an unknown for each key in `parts`, and each part's unknowns."""
-        every = np.concatenate(parts)
-        member, group = factorize(every)
-        ends = np.cumsum([len(part) for part in parts[:-1]], dtype=np.intp)
-        return replace(self, unknowns=every[member]), np.split(group, ends)
+        unknowns, columns = number_keys(parts)
+        return replace(self, unknowns=unknowns), columns
 
     @property
     def size(self) -> int:

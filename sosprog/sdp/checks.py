@@ -125,7 +125,7 @@ def bias(sdp: SDP, moments: Array, dual: DualPoint) -> float:
 
 def _expand(sdp: SDP, grams: Sequence[Array], kind: type[np.floating[Any]]) -> Array:
     pairs = zip(sdp.families, grams, strict=True)
-    parts = (family.adjoint(gram.astype(kind, copy=False)) for family, gram in pairs)
+    parts = (family.adjoint(gram, kind) for family, gram in pairs)
     return sum(parts, start=np.zeros(sdp.size, dtype=kind))
 
 

@@ -163,7 +163,10 @@ def _checked(sdp: SDP, solution: Solution, iterate: Iterate) -> Solution | None:
 
 
 def _is_tame(values: Array) -> bool:
-    return bool(np.abs(values).max(initial=0) < _LARGEST_VALUE)
+    return (
+        -_LARGEST_VALUE < float(values.min(initial=0))
+        and float(values.max(initial=0)) < _LARGEST_VALUE
+    )
 
 
 def _refutation(sdp: SDP, iterate: Iterate) -> DualPoint | None:

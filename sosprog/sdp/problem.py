@@ -16,6 +16,7 @@ Sizes: TypeAlias = Sequence[tuple[int, int]]  # (count, side) of each family
 
 USUAL_ROUNDINGS = 64  # far more than assembly makes, so that checking a certificate is easy
 
+_BAND = 128  # rows that are mirrored at once, which keeps them in the cache
 _MODEST_MOMENT = 1e4
 _RANK_TOLERANCE = 1e-8  # a kernel vector nearer than this to the others' span is not used
 
@@ -58,9 +59,10 @@ class BlockFamily:
         """The blocks at y, of shape (count, side, side)."""
         return self.unpack(self.entries @ moments)
 
-    def adjoint(self, grams: Array) -> Array:
+    def adjoint(self, grams: Array, precision: type = float) -> Array:
         """The vector a with a·y = Σ ⟨gram, block(y)⟩ for all y."""
-        return np.asarray(self.entries.T @ (self.multiplicity * self.pack(grams)).ravel())
+        counted = np.multiply(self.multiplicity, self.pack(grams), dtype=precision)
+        return np.asarray(self.entries.T @ counted.ravel())
 
     def traces(self, weights: Array) -> Array:
         """The vector a with a·y = Σ weight · trace(block(y))."""
@@ -72,7 +74,18 @@ class BlockFamily:
 
     def unpack(self, triangles: Array) -> Array:
         """Triangles as symmetric matrices."""
-        return np.take(triangles.reshape(self.count, -1), self._positions, axis=1)
+        triangles = triangles.reshape(self.count, -1)
+        if self.side <= _BAND:
+            return np.take(triangles, self._positions, axis=1)
+        matrices = np.empty((self.count, self.side, self.side), triangles.dtype)
+        for matrix, triangle in zip(matrices, triangles, strict=True):
+            matrix[self._lower] = triangle
+            for a in range(0, self.side, _BAND):
+                b = a + _BAND
+                square = matrix[a:b, a:b]
+                square[...] = np.where(self._lower[a:b, a:b], square, square.T)
+                matrix[a:b, b:] = matrix[b:, a:b].T
+        return matrices
 
     @cached_property
     def diagonal(self) -> Array:
@@ -124,7 +137,7 @@ class BlockFamily:
 
     @cached_property
     def _positions(self) -> Array:
-        index = np.arange(self.side, dtype=np.int32 if self.side < 2**15 else np.int64)
+        index = np.arange(self.side)
         return triangle_position(index[:, None], index)
 
 

@@ -8,15 +8,23 @@ If Cholesky's method runs to its end on a matrix A of side n, its factor L has |
 import numpy as np
 
 from ..arrays import EPSILON, Array
+from .spectra import negative_part
 
 _EXTRA_ROUNDINGS = 7  # the 1 above; dividing by an inverse; changing the diagonal; a certificate
 _LARGEST_STACKED = 16  # side; up to this, many matrices are factorised together
 _PANEL = 4096  # rows factorised at once; some OpenBLAS builds crash on a side of 20,000
+_LEAST_ITERATED = 800  # side; from here on, a few factorisations beat an eigendecomposition
+_ITERATED_ERROR = 0.02  # relative, of the eigenvalue that they give
 _UNDERFLOW = 1e-150  # added to d, so that its margin exceeds any error of underflow
 
 
 def least_eigenvalues(matrices: Array) -> Array:
-    """The least eigenvalue of each symmetric matrix in a stack, to rounding."""
+    """The least eigenvalue of each symmetric matrix in a stack, to rounding.
+
+    For a large matrix it is right to about 1%, and 0 stands for any positive value.
+    """
+    if matrices.shape[1] >= _LEAST_ITERATED:
+        return np.array([negative_part(matrix) for matrix in matrices])
     if matrices.shape[1] == 1:
         return matrices[:, 0, 0].copy()
     if matrices.shape[1] == 2:
@@ -38,12 +46,14 @@ def semidefinite_shifts(matrices: Array, margins: Array, safety: float) -> Array
     lowered = _lowered(matrices, margins, shifts, safety)
     deficit = -least_eigenvalues(lowered)
     noise = EPSILON * abs(np.einsum("bii->bi", lowered)).max(axis=1)
+    doubt = _ITERATED_ERROR if side >= _LEAST_ITERATED else 2**-20
     # A graded matrix can be definite although its computed least eigenvalue is not positive.
-    trial, step = np.where(deficit > side * noise, deficit * (1 + 2**-20) + noise, 0), noise
-    step = np.maximum(step, np.maximum(abs(deficit) * 2**-20, _UNDERFLOW**2))
+    trial, step = np.where(deficit > side * noise, deficit * (1 + doubt) + noise, 0), noise
+    step = np.maximum(step, np.maximum(abs(deficit) * doubt, _UNDERFLOW**2))
     while len(pending):
         chosen = matrices if len(pending) == count else matrices[pending]
         shifts[pending] = trial[pending]
+        del lowered
         lowered = _lowered(chosen, margins[pending], shifts[pending], safety)
         pending = pending[~_has_cholesky_factor(lowered) & np.isfinite(shifts[pending])]
         trial, step = np.maximum(trial, deficit) + step, 4 * step

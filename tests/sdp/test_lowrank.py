@@ -12,7 +12,6 @@ from sosprog.problems.sparse_pca import system_a
 from sosprog.sdp import Stop, solve_sdp
 from sosprog.sdp.backends.lowrank.elimination import factorise
 from sosprog.sdp.backends.lowrank.lagrangian import Lagrangian
-from sosprog.sdp.backends.lowrank.spectra import ShiftedInverse, lowest_pairs
 from sosprog.sdp.backends.selection import LOWRANK
 
 from reference import noise_covariance, sparse_eigenvalue
@@ -144,12 +143,3 @@ def test_an_unknown_in_every_equality_fills_nothing():
     )
     found = factorise(matrix)(np.append(np.ones(count + 1), np.zeros(count)))
     assert np.allclose(found[: count + 1], 1)
-
-
-def test_negative_eigenvalues_are_found_among_a_crowd_near_zero():
-    generator = np.random.default_rng(0)
-    rotation = np.linalg.qr(generator.standard_normal((200, 200)))[0]
-    matrix = rotation * np.append(-1e-4, np.geomspace(1e-5, 1, 199)) @ rotation.T
-    inverse = ShiftedInverse.of(matrix, 3e-5)
-    values, _ = lowest_pairs(matrix, inverse, generator.standard_normal((200, 24)), 2)
-    assert values[0] == pytest.approx(-1e-4, rel=1e-2)

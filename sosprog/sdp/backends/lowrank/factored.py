@@ -14,10 +14,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....arrays import Array
+from ....numerics import parallel_map
 from . import parameters
 from .cones import positive_factor
 from .lagrangian import Lagrangian
-from .ranks import RankStep
+from .ranks import RankSteps
 from .scaled import RoundResult, ScaledProgram, Start
 from .schedule import Schedule, gradient_work
 
@@ -41,8 +42,8 @@ class _PenaltyRule:
         last, self._residual = self._residual, residual
         agreement = 0.0 if last is None else _cosine(last, residual)
         if agreement > parameters.AGREEMENT:
-            step = parameters.EXTRAPOLATION * self.penalty * residual
-            self._push = parameters.MOMENTUM * self._push + step
+            self._push *= parameters.MOMENTUM
+            self._push += parameters.EXTRAPOLATION * self.penalty * residual
             dual += self._push
         else:
             self._push = 0.0
@@ -60,11 +61,11 @@ def rounds(
 ) -> Iterator[RoundResult]:
     """Run the method for as long as the factors keep a low rank and stay bounded."""
     generator = np.random.default_rng(0)
-    rank_steps = [RankStep(stack, generator) for stack in program.stacks]
+    refactor = RankSteps(program.stacks, generator, len(program.double.shares))
     factors = _random_factors(program, generator) if start is None else _factors_of(program, start)
-    dual = (program.least_dual if start is None else start.dual).copy()
+    dual = (program.least_dual() if start is None else start.dual).astype(np.float32)
     precise = program.tied_part()
-    operator, rule = precise.single(), _PenaltyRule(program.penalty_unit)
+    operator, rule = precise.mapped(lambda part: part.single()), _PenaltyRule(program.penalty_unit)
     full_size = sum(stack.count * stack.side**2 for stack in program.stacks)
     for count in itertools.count():
         limit = min(parameters.MOST_STEPS, parameters.FIRST_STEPS + parameters.MORE_STEPS * count)
@@ -72,12 +73,13 @@ def rounds(
         work = gradient_work([factor.shape for factor in factors])
         schedule.spend(parameters.LEAST_STEPS * work)
         stopped = functools.partial(schedule.spend, work)
-        found = Lagrangian(program, operator, dual / penalty, factors).lower(limit, stopped)
-        if found is None:
-            return
-        dual += penalty * found.residual
-        value, multipliers = program.repair(dual)
-        steps = [step(y, found.dual) for step, y in zip(rank_steps, found.factors, strict=True)]
+        with parallel_map(len(operator.shares)) as each:
+            lagrangian = Lagrangian(program, operator, dual / penalty, factors, each)
+            if (found := lagrangian.lower(limit, stopped)) is None:
+                return
+            np.multiply(found.dual, penalty, out=dual)
+            value, multipliers = program.repair(dual, each=each)
+        steps = refactor(found.factors, found.dual)
         factors = [step.factor for step in steps]
         charge = -penalty * float(program.traces @ [step.least for step in steps])
         gap = program.gap(found.moments, value, charge)
@@ -90,7 +92,7 @@ def rounds(
         unfinished = np.linalg.norm([found.remainder, *(step.change for step in steps)])
         rule.advance(dual, found.residual, float(unfinished) / max(found.distance, 1e-30))
         if gap < parameters.SINGLE_LIMIT * penalty and found.distance < parameters.SINGLE_RESIDUAL:
-            operator = precise
+            operator, dual = precise, dual.astype(float, copy=False)
 
 
 def _random_factors(program: ScaledProgram, generator: np.random.Generator) -> list[Array]:
@@ -103,7 +105,7 @@ def _random_factors(program: ScaledProgram, generator: np.random.Generator) -> l
 
 
 def _factors_of(program: ScaledProgram, start: Start) -> list[Array]:
-    blocks = program.double.forward @ start.moments
+    blocks = program.double.forward(start.moments)
     return [
         stack.on_face(positive_factor(stack.unpack(blocks), parameters.WARM_CUTOFF))
         for stack in program.stacks

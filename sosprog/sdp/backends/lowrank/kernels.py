@@ -11,6 +11,7 @@ from ....arrays import Array, Sparse
 from ...problem import SDP, BlockFamily
 
 _AGREEMENT = 1e-10  # between two fingerprints of one row, which differ by rounding alone
+_BAND = 256  # rows that are changed at once, so that no second matrix is needed
 _DEPENDENT = 1e-9  # a singular value of the kernel below this share of the largest counts as 0
 
 
@@ -39,7 +40,9 @@ class Kernel:
         basis = self.basis.astype(matrix.dtype, copy=False)
         half = matrix @ basis
         half -= (basis @ (basis.T @ half) + on_kernel * basis) / 2
-        matrix -= np.hstack([half, basis]) @ np.hstack([basis, half]).T
+        left, right = np.hstack([half, basis]), np.hstack([basis, half]).T
+        for a in range(0, len(matrix), _BAND):
+            matrix[a : a + _BAND] -= left[a : a + _BAND] @ right
         return np.asarray(half)
 
     def multipliers(self, half: Array) -> Array:
@@ -63,7 +66,7 @@ def find_kernels(sdp: SDP) -> list[Kernel | None]:
     """
     if all(family.kernel is None for family in sdp.families):
         return [None] * len(sdp.families)
-    probes = np.random.default_rng(0).standard_normal((3, sdp.size))
+    probes = np.random.default_rng(0).uniform(-1, 1, (3, sdp.size))
     known = np.array([sdp.equalities @ probe for probe in probes])
     return [_kernel(family, probes, known) for family in sdp.families]
 

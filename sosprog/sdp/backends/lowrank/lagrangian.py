@@ -5,17 +5,19 @@ R = X - A(y) is the distance from the nearest moment matrix.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ....arrays import Array
+from ....numerics import Map
 from . import parameters
 from .descent import descend
 from .operators import Operator
+from .parts import Part
 from .scaled import ScaledProgram
-from .storage import Stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +33,21 @@ class Descent:
 
 
 class Lagrangian:
-    """The factors are handled as one vector."""
+    """The factors are handled as one vector. `dual` is S/σ, and `lower` overwrites it."""
 
     def __init__(
-        self, program: ScaledProgram, operator: Operator, dual: Array, factors: list[Array]
+        self,
+        program: ScaledProgram,
+        operator: Operator,
+        dual: Array,
+        factors: list[Array],
+        each: Map = map,
     ) -> None:
-        precision = operator.forward.dtype
-        self._program, self._operator = program, operator
-        self._dual = dual.astype(precision, copy=False)
-        self._point = _joined(factors).astype(precision, copy=False)
+        self._program, self._operator, self._dual, self._each = program, operator, dual, each
+        self._point = _joined(factors).astype(dual.dtype, copy=False)
         self._shapes = [factor.shape for factor in factors]
         self._ends = np.cumsum([factor.size for factor in factors]).tolist()
-        self._updated = np.empty_like(self._dual)
+        self._updated = np.empty_like(dual)
         self._scaling = self._inverse_curvature()
 
     def lower(self, limit: int, stopped: Callable[[], bool]) -> Descent | None:
@@ -54,43 +59,54 @@ class Lagrangian:
             enough = parameters.REMAINDER * self._distance
             return steps >= parameters.LEAST_STEPS and self._remainder(gradient) < enough
 
+        program = self._program
         with np.errstate(over="ignore", invalid="ignore"):
             point, gradient = descend(
                 self.gradient, self._point, self._scaling, self._project, finished
             )
             if not float(point @ point) < parameters.DIVERGED:
                 return None
-        if self._operator.places is not None:  # the other moments were left at 0
-            self._square(point, blocks := np.empty_like(self._dual))
-            self._moments, _ = self._program.nearest_moments(blocks, self._program.double)
-        residual, remainder = self._updated - self._dual, self._remainder(gradient)
-        return Descent(
-            self._split(point), self._moments, self._updated, residual, self._distance, remainder
-        )
+        factors, remainder = self._split(point), self._remainder(gradient)
+        if program.has_few_ties:  # the other moments were left at 0
+            blocks = np.empty_like(self._dual)
+            for stack, factor in zip(program.stacks, factors, strict=True):
+                stack.square(factor, blocks)
+            self._moments, _ = program.nearest_moments(program.double.adjoint(blocks, self._each))
+        residual = np.subtract(self._updated, self._dual, out=self._dual)
+        return Descent(factors, self._moments, self._updated, residual, self._distance, remainder)
 
     def gradient(self, point: Array) -> Array:
         """(S/σ + R)·Y, within the faces."""
-        program, operator, flat = self._program, self._operator, self._updated
-        pairs = self._square(point, flat)
-        residual = flat if operator.places is None else flat[operator.places]
-        self._moments, miss = program.nearest_moments(residual, operator)
-        residual -= operator.forward @ self._moments
-        places, pull, stiffness = program.pull
-        squares = program.mean_multiplicity * float(residual @ residual) + stiffness * miss**2
-        self._distance = float(np.sqrt(squares))
-        if operator.places is None:
-            flat += self._dual
-        else:
-            flat[:] = self._dual
-            flat[operator.places] += residual
-        flat[places] -= miss * pull
-        return _joined([stack.on_face(stack.times(flat, factor)) for stack, factor in pairs])
+        program, operator, factors = self._program, self._operator, self._split(point)
 
-    def _square(self, point: Array, flat: Array) -> list[tuple[Stack, Array]]:
-        pairs = list(zip(self._program.stacks, self._split(point), strict=True))
-        for stack, factor in pairs:
-            stack.square(factor, flat)
-        return pairs
+        def square(part: Part) -> None:
+            for at, panel in part.panels:
+                panel.square(factors[at], self._updated)
+
+        sums = operator.adjoint(self._updated, self._each, square)
+        self._moments, miss = program.nearest_moments(sums)
+        multiply = functools.partial(self._multiply, point, miss)
+        (squares, gradient), *others = self._each(multiply, operator.shares)
+        for more, product in others:
+            squares += more
+            gradient += product
+        squares = program.mean_multiplicity * squares + program.pull[2] * miss**2
+        self._distance = float(np.sqrt(squares))
+        return self._project(gradient)
+
+    def _multiply(self, point: Array, miss: float, share: tuple[Part, ...]) -> tuple[float, Array]:
+        """Turn a share of X into S/σ + R. Returns its sum of R's squares, and it times Y."""
+        flat, squares, product = self._updated, 0.0, np.zeros_like(point)
+        factors, products = self._split(point), self._split(product)
+        places, pull, _ = self._program.pull
+        for part in share:
+            squares += part.update(self._moments, flat, self._dual)
+            if len(places):
+                own = slice(*np.searchsorted(places, [part.span.start, part.span.stop]))
+                flat[places[own]] -= miss * pull[own]
+            for at, panel in part.panels:
+                products[at][:, panel.a :] += panel.times(flat, factors[at])
+        return squares, product
 
     def _remainder(self, gradient: Array) -> float:
         return float(np.sqrt(gradient @ (self._scaling * gradient)))

@@ -1,58 +1,79 @@
-"""The map A from moments to the stored blocks, and its adjoint A*."""
+"""The map A from moments to the stored blocks and its adjoint A*, divided among threads."""
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse
 
 from ....arrays import Array, Sparse
+from ....numerics import Map, blas_thread_count
 from ...problem import SDP
+from . import parameters
+from .parts import CompiledPart, Part, SparsePart
 from .storage import Stack
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    """A and A*, in one precision. With `places`, they cover only those stored numbers.
+    """A and A* in one precision. Each thread goes through one of the `shares`, part by part."""
 
-    Both list their terms in storage order: with one term to a row, coordinates beat CSR.
-    """
-
-    forward: Sparse
-    adjoint: Sparse
-    places: Array | None = None
+    shares: tuple[tuple[Part, ...], ...]
 
     @staticmethod
-    def of(sdp: SDP, stacks: list[Stack], unit: float) -> tuple[Operator, Array]:
-        """A over `unit`, and how often each stored number stands in its block."""
-        panels = [
-            (sdp.families[stack.family].entries[rows], times)
-            for stack in stacks
-            for rows, times in stack.sources()
-        ]
-        multiplicity = np.concatenate([times for _, times in panels])
-        forward = scipy.sparse.vstack([rows for rows, _ in panels], format="csr").tocoo(copy=False)
-        forward.data /= unit
-        counted = forward.data * multiplicity[forward.row], forward.coords[::-1]
-        adjoint = scipy.sparse.coo_array(counted, shape=forward.shape[::-1])
-        return Operator(forward, adjoint), multiplicity
+    def of(sdp: SDP, stacks: list[Stack], unit: float, may_compile: bool) -> Operator:
+        """A over `unit`."""
+        panels = tuple((at, panel) for at, stack in enumerate(stacks) for panel in stack.panels)
+        starts = np.array([0, *(panel.end for _, panel in panels)])
+        most = min(blas_thread_count(), parameters.MOST_THREADS)
+        threads = int(np.clip(starts[-1] // parameters.LEAST_SHARE, 1, most))
+        cuts = {
+            int(abs(starts - even).argmin()) for even in np.linspace(0, starts[-1], threads + 1)
+        }
+        shares = [panels[a:b] for a, b in itertools.pairwise(sorted(cuts))]
+        if may_compile and starts[-1] >= parameters.LEAST_COMPILED:
+            return Operator(
+                tuple(tuple(CompiledPart.of(sdp, stacks, *p, unit) for p in s) for s in shares)
+            )
+        return Operator(tuple((SparsePart.of(sdp, stacks, share, unit),) for share in shares))
 
-    def single(self) -> Operator:
-        """A copy in single precision that shares the index arrays."""
-        forward, adjoint = (
-            scipy.sparse.coo_array((m.data.astype(np.float32), m.coords), shape=m.shape)
-            for m in (self.forward, self.adjoint)
-        )
-        return Operator(forward, adjoint, self.places)
+    @property
+    def length(self) -> int:
+        """The count of stored numbers."""
+        return int(self.shares[-1][-1].span.stop)
 
-    def without(self, moments: Array) -> Operator:
-        """The part on the stored numbers that involve no moment of a mask."""
-        kept = np.ones(self.forward.shape[0], dtype=bool)
-        kept[self.forward.row[moments[self.forward.col]]] = False
-        places = np.flatnonzero(kept)
-        forward, adjoint = (m.tocsr()[places].tocoo() for m in (self.forward, self.adjoint.T))
-        return Operator(forward, adjoint.T, places)
+    def mapped(self, change: Callable[[Part], Part]) -> Operator:
+        """The operator with each part changed."""
+        return Operator(tuple(tuple(map(change, share)) for share in self.shares))
+
+    def adjoint(
+        self, flat: Array, each: Map = map, prepare: Callable[[Part], None] | None = None
+    ) -> Array:
+        """A* of the stored blocks. `prepare` may fill each part just before it is read."""
+
+        def of_share(share: tuple[Part, ...]) -> Array | None:
+            sums = None
+            for part in share:
+                if prepare is not None:
+                    prepare(part)
+                sums = part.adjoint(flat, sums)
+            return sums
+
+        total, *others = each(of_share, self.shares)
+        for sums in others:
+            total += sums
+        return np.asarray(total)
+
+    def subtract(self, moments: Array, flat: Array, each: Map = map) -> None:
+        """Take A(y) off the stored blocks."""
+        list(each(lambda share: [part.subtract(moments, flat) for part in share], self.shares))
+
+    def forward(self, moments: Array) -> Array:
+        """The stored blocks A(y)."""
+        self.subtract(-moments, flat := np.zeros(self.length))
+        return flat
 
 
 def free_moments(sdp: SDP, equalities: Sparse) -> Array:

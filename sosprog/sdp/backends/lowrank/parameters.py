@@ -1,7 +1,12 @@
 """Every tuned number. The program is scaled so that they serve all problems."""
 
 # Storage
-PANEL_ROWS = 128  # high enough for fast products, low enough to store little beyond a triangle
+PANELS = 16  # to a block, which then stores little beyond its triangle,
+PANEL_WIDTHS = 128, 256  # but wide enough for fast products, and narrow enough for the cache
+LEAST_SHARE = 150_000  # stored numbers for each thread; on fewer, waking it costs what it saves
+MOST_THREADS = 8  # each has sums of its own for all the moments, and one thread adds those up
+LEAST_COMPILED = 2_000_000  # stored numbers; from here on, a solve repays loading Numba
+THREADED_SIDE = 1500  # from here on, BLAS's threads repay waking them for a rank step
 SMALL_SIDE = 100  # up to here, a full eigendecomposition is cheaper than following a few vectors
 NARROW_ENTRY = 4  # an entry with more moments borders the normal equations, so as not to fill them
 FEW_TIES = 0.15  # if at most this share of entries depends on others, only those are visited
@@ -9,14 +14,14 @@ REGULARISATION = 1e-9  # equalities may depend on each other
 CONTRADICTION = 1e-7  # how nearly the equalities must give y₀ = 0 to be shown as a refutation
 
 # The factored method: descent
-MEMORY = 12  # of L-BFGS; more saves fewer steps than it costs
+MEMORY = 5  # of L-BFGS; more saves fewer steps than it costs
 BACKTRACKS = 6
 OVERSHOOT = 0.8  # a step is kept unless it ends climbing at this share of its first slope
 ROW_CURVATURE = 3.5  # the weight of S's diagonal in the preconditioner
 ROW_FLOOR = 0.6  # of the diagonal's mean, added so that no row is taken for flat
 LEAST_STEPS = 10  # a round's other work costs about as much
-FIRST_STEPS = 15  # early rounds have a poor dual point, and are not worth solving well
-MORE_STEPS = 2
+FIRST_STEPS = 10  # early rounds have a poor dual point, and are not worth solving well
+MORE_STEPS = 1
 MOST_STEPS = 90
 REMAINDER = 0.1  # a round ends once X is about this share of its residual from the minimum
 DIVERGED = 1e6  # a trace, where 1 is expected
@@ -24,7 +29,7 @@ PULL = 0.02  # the least weight of y₀ = 1, which one entry among millions woul
 
 # The factored method: ranks
 FACTORED_SIDE = 30  # smaller blocks are decomposed faster than their factors descend
-FIRST_RANK = 8
+FIRST_RANK = 24
 THIN = 0.6  # factors larger than this share of their blocks save nothing
 DIRECTIONS = 24  # the fewest eigenvectors followed; a round can add as many columns
 DEEP = 0.2  # twice as many are followed as have this share of the least eigenvalue

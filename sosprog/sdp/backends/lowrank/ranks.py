@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from ....arrays import Array
+from ....numerics import parallel_map
+from ...spectra import ShiftedInverse, extension, lowest_pairs, orthonormal
 from . import parameters
 from .cones import positive_factor
-from .spectra import ShiftedInverse, extension, lowest_pairs, orthonormal
 from .storage import Stack
 
 
@@ -20,6 +22,20 @@ class Refactored:
     factor: Array
     change: float  # of Y·Yᵀ, in the Frobenius norm
     least: float  # the least eigenvalue of S/σ, or 0 if that is positive
+
+
+class RankSteps:
+    """Takes the rank step of every stack: side by side, or large ones in turn on BLAS's threads."""
+
+    def __init__(self, stacks: list[Stack], generator: np.random.Generator, threads: int) -> None:
+        self._steps = list(map(RankStep, stacks, generator.spawn(len(stacks))))
+        self._is_large = max(stack.side for stack in stacks) >= parameters.THREADED_SIDE
+        self._threads = threads
+
+    def __call__(self, factors: list[Array], dual: Array) -> list[Refactored]:
+        """`dual` is S/σ."""
+        with nullcontext(map) if self._is_large else parallel_map(self._threads) as each:
+            return list(each(lambda at: self._steps[at](factors[at], dual), range(len(factors))))
 
 
 class RankStep:

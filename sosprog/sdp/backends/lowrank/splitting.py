@@ -15,6 +15,7 @@ import numpy as np
 from ....arrays import Array
 from ....numerics import Anderson
 from ...checks import infeasibility
+from ...problem import BlockFamily
 from ...semidefinite import least_eigenvalues
 from . import cones, parameters
 from .normal import NormalEquations
@@ -47,7 +48,7 @@ class _Metric:
     def best_moments(self, target: Array) -> Array:
         """The y that minimises cost·y + σ/2·‖A(y) - target‖²."""
         program = self._program
-        pull = program.double.adjoint @ (self.flat * target) - program.cost
+        pull = program.double.adjoint(self.flat * target) - program.cost
         moments, _ = self._normal.solve(pull / self._factor)
         self._normal.move_first(moments, 1 - moments[0])
         return moments
@@ -88,10 +89,10 @@ def rounds(
     program: ScaledProgram, start: Start | None, schedule: Schedule
 ) -> Iterator[RoundResult]:
     """Run the method until the caller stops it."""
-    blocks, dual = np.zeros((2, len(program.least_dual)))
+    blocks, dual = np.zeros((2, program.double.length))
     penalty = parameters.FIRST_BALANCE
     if start is not None:
-        blocks, dual = program.double.forward @ start.moments, start.dual
+        blocks, dual = program.double.forward(start.moments), start.dual
         penalty = max(program.norm(dual), 1) / program.norm(blocks)
     units = _penalty_units(program)
     metric = _Metric(program, penalty * units)
@@ -107,7 +108,7 @@ def rounds(
             cones.project(stack, point, blocks)
         slack = blocks - point
         moments = metric.best_moments(blocks + slack)
-        move = program.double.forward @ moments
+        move = program.double.forward(moments)
         move -= blocks
         if schedule.spend(work) or step % parameters.STEPS_PER_ROUND == 0:
             dual = metric.flat * (slack - move * is_matched)
@@ -130,14 +131,18 @@ def _penalty_units(program: ScaledProgram) -> Array:
 
     Scalars are scaled so that their sum is bounded, which makes each one tiny if they are many.
     """
-    forward, stacks = program.double.forward, program.stacks
-    squares = np.bincount(forward.row, forward.data**2, forward.shape[0])
-    starts = [stack.offset for stack in stacks]
-    means = np.add.reduceat(squares, starts) / np.maximum(np.add.reduceat(squares > 0, starts), 1)
+    stacks = program.stacks
+    means = np.array([_mean_square(program.sdp.families[stack.family]) for stack in stacks])
     sides = np.array([stack.side for stack in stacks])
     is_scalar = (sides == 1) & (means > 0)
     wanted = parameters.SCALAR_WEIGHT * means[sides.argmax()]
     return np.asarray(np.maximum(np.divide(wanted, means, np.ones(len(means)), where=is_scalar), 1))
+
+
+def _mean_square(family: BlockFamily) -> float:
+    """The mean, over the entries that are not zero, of the sum of their squared coefficients."""
+    entries = family.entries
+    return float(entries.data @ entries.data) / max(int((np.diff(entries.indptr) > 0).sum()), 1)
 
 
 def _round_result(
@@ -148,7 +153,7 @@ def _round_result(
     least = [least_eigenvalues(stack.restricted(dual)).min(initial=0) for stack in program.stacks]
     charge = -float(program.traces @ least)
     distance = infeasibility(program.sdp, moments) / program.block_unit
-    primal_error = program.error(moments, abs(dual @ (program.multiplicity * residual)), distance)
+    primal_error = program.error(moments, abs(program.inner(dual, residual)), distance)
     imbalance = (primal_error + 1e-14) / (program.error(moments, charge, 0) + 1e-14)
     error = program.error(moments, program.gap(moments, value, charge), distance)
     return RoundResult(moments, dual, multipliers, residual, value - charge, error), imbalance

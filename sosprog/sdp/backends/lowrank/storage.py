@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,12 +14,63 @@ from . import parameters
 from .kernels import Kernel
 
 
+@dataclass(frozen=True)
+class Panel:
+    """Columns a to b of `count` symmetric matrices, from the diagonal down, stored from `start` on.
+
+    Monomials are ordered by their first factor, so the entries that share a moment mostly lie in
+    the same columns. A panel of columns therefore meets few moments, and those are close together.
+    """
+
+    count: int
+    side: int
+    a: int
+    b: int
+    start: int
+
+    @property
+    def end(self) -> int:
+        """Where the next panel begins."""
+        return self.start + self.count * (self.side - self.a) * (self.b - self.a)
+
+    @property
+    def square_size(self) -> int:
+        """How many of its numbers lie in diagonal squares. The others stand for two entries each.
+
+        Only a single block has several panels, so those numbers come first.
+        """
+        return self.count * (self.b - self.a) ** 2
+
+    def of(self, flat: Array) -> Array:
+        """A view of shape (count, side - a, b - a). It begins with a square on the diagonal."""
+        return flat[self.start : self.end].reshape(self.count, -1, self.b - self.a)
+
+    def square(self, factor: Array, flat: Array) -> None:
+        """Store this part of Y·Yᵀ, for Y of shape (count, side, rank)."""
+        transposed = factor[:, self.a : self.b].mT.copy()  # else NumPy may take a slower routine
+        np.matmul(factor[:, self.a :], transposed, out=self.of(flat))
+
+    def times(self, flat: Array, factor: Array) -> Array:
+        """What this panel and its mirror image add to the matrices times Y, from row a on."""
+        panel, width = self.of(flat), self.b - self.a
+        product: Array = panel @ factor[:, self.a : self.b]
+        if self.b < self.side:
+            product[:, :width] += panel[:, width:].mT @ factor[:, self.b :]
+        return product
+
+    def inner(self, first: Array, second: Array) -> float:
+        """What this panel and its mirror image add to an inner product."""
+        middle = self.start + self.square_size
+        square, below = slice(self.start, middle), slice(middle, self.end)
+        return float(first[square] @ second[square]) + 2 * float(first[below] @ second[below])
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """`count` blocks of one family from number `first` on, stored from `offset` on.
 
-    A block is cut into panels of rows, each ending with its square on the diagonal. So a small
-    block is stored in full, and a large one takes little more than its lower triangle.
+    A small block is one panel, and so is stored in full. A large one takes little more than its
+    lower triangle.
     """
 
     family: int
@@ -31,62 +81,50 @@ class Stack:
     face: Kernel | None
 
     @cached_property
-    def _panels(self) -> list[tuple[int, int, int, int]]:
-        pieces = -(-self.side // parameters.PANEL_ROWS)
+    def panels(self) -> list[Panel]:
+        """The panels, from left to right."""
+        width = np.clip(self.side // parameters.PANELS, *parameters.PANEL_WIDTHS)
+        pieces = -(-self.side // int(width))
         cuts = [self.side * piece // pieces for piece in range(pieces + 1)]
-        found, start = [], self.offset
+        found: list[Panel] = []
         for a, b in itertools.pairwise(cuts):
-            found.append((a, b, start, start := start + self.count * (b - a) * b))
+            found.append(Panel(self.count, self.side, a, b, found[-1].end if a else self.offset))
         return found
 
     @property
     def end(self) -> int:
         """Where the next stack begins."""
-        return self._panels[-1][-1]
+        return self.panels[-1].end
 
     @property
     def blocks(self) -> slice:
         """The blocks' numbers in their family."""
         return slice(self.first, self.first + self.count)
 
-    def panels(self, flat: Array) -> Iterator[tuple[int, int, Array]]:
-        """Each panel's first row a, its end b, and its view of shape (count, b - a, b)."""
-        for a, b, start, stop in self._panels:
-            yield a, b, flat[start:stop].reshape(self.count, b - a, b)
-
-    def sources(self) -> Iterator[tuple[Array, Array]]:
-        """By panel: each stored number's row in the family's entries, and how often it counts."""
+    def sources(self, panel: Panel) -> Array:
+        """Each stored number's row in the family's entries."""
         starts = (self.first + np.arange(self.count))[:, None, None] * triangle_size(self.side)
-        for a, b, _, _ in self._panels:
-            rows = starts + triangle_position(np.arange(a, b)[:, None], np.arange(b))
-            times = np.where(np.arange(b) < a, 2, 1).astype(np.int8)
-            yield rows.ravel(), np.broadcast_to(times, rows.shape).ravel()
+        rows, columns = np.arange(panel.a, self.side)[:, None], np.arange(panel.a, panel.b)
+        places: Array = starts + rows * (rows + 1) // 2 + columns
+        places[:, : len(columns)] = starts + triangle_position(columns[:, None], columns)
+        return places.ravel()
 
     def square(self, factor: Array, flat: Array) -> None:
         """Store Y·Yᵀ, for Y of shape (count, side, rank)."""
-        transposed = factor.mT.copy()  # else NumPy takes a slower, symmetric routine
-        for a, b, panel in self.panels(flat):
-            np.matmul(factor[:, a:b], transposed[:, :, :b], out=panel)
-
-    def times(self, flat: Array, factor: Array) -> Array:
-        """The stored matrices times Y."""
-        product = np.empty_like(factor)
-        for a, b, panel in self.panels(flat):
-            np.matmul(panel, factor[:, :b], out=product[:, a:b])
-            if a:
-                product[:, :a] += panel[:, :, :a].mT @ factor[:, a:b]
-        return product
+        for panel in self.panels:
+            panel.square(factor, flat)
 
     def diagonal(self, flat: Array) -> Array:
         """The diagonals, of shape (count, side)."""
-        return np.hstack([panel.diagonal(a, 1, 2) for a, _, panel in self.panels(flat)])
+        return np.hstack([panel.of(flat).diagonal(0, 1, 2) for panel in self.panels])
 
-    def unpack(self, flat: Array) -> Array:
+    def unpack(self, flat: Array, precision: type[float] | None = None) -> Array:
         """The matrices in full, of shape (count, side, side)."""
-        matrices = np.empty((self.count, self.side, self.side), flat.dtype)
-        for a, b, panel in self.panels(flat):
-            matrices[:, a:b, :b] = panel
-            matrices[:, :a, a:b] = panel[:, :, :a].mT
+        matrices = np.empty((self.count, self.side, self.side), precision or flat.dtype)
+        for panel in self.panels:
+            a, b, stored = panel.a, panel.b, panel.of(flat)
+            matrices[:, a:, a:b] = stored
+            matrices[:, a:b, b:] = stored[:, b - a :].mT
         return matrices
 
     def restricted(self, flat: Array) -> Array:
@@ -98,13 +136,13 @@ class Stack:
 
     def pack(self, matrices: Array, flat: Array) -> None:
         """Store symmetric matrices."""
-        for a, b, panel in self.panels(flat):
-            panel[...] = matrices[:, a:b, :b]
+        for panel in self.panels:
+            panel.of(flat)[...] = matrices[:, panel.a :, panel.a : panel.b]
 
     def symmetrise(self, flat: Array) -> None:
         """Average the numbers that are stored twice, which rounding drives apart."""
-        for a, _, panel in self.panels(flat):
-            square = panel[:, :, a:]
+        for panel in self.panels:
+            square = panel.of(flat)[:, : panel.b - panel.a]
             square[...] = (square + square.mT) / 2
 
     def on_face(self, vectors: Array) -> Array:

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....arrays import Array
+from .. import clock
+from ..arrays import EPSILON, Array
 
-_PANEL = 64  # rows factorised at once: the diagonal blocks stay cheap, and the rest is products
+_LEAST_PANEL = 64  # rows; up to here NumPy factorises and inverts a diagonal block quickly
+_PANELS = 16  # to a large matrix, so that its products are wide enough to run at full speed
 _SHIFT_GROWTH = 4.0
+_FIRST_SHIFT = 1e-6  # of the largest diagonal entry: about what a solver's last iterate needs
+_VECTORS, _STEPS = 8, 6  # of block Krylov, enough for a shift that is one growth too large
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +28,20 @@ class ShiftedInverse:
     pivots: list[Array]  # the inverses of U's diagonal blocks
 
     @staticmethod
-    def of(matrix: Array, shift: float, growth: float = _SHIFT_GROWTH) -> ShiftedInverse:
+    def of(matrix: Array, shift: float) -> ShiftedInverse:
         """Raise the positive `shift` until the shifted matrix is definite."""
         upper = np.empty_like(matrix)
         while True:
             try:
                 return ShiftedInverse(shift, upper, _factorise(matrix, shift, upper))
             except np.linalg.LinAlgError:
-                if not np.isfinite(shift := shift * growth):
+                if not np.isfinite(shift := shift * _SHIFT_GROWTH):
                     raise
 
     def __matmul__(self, vectors: Array) -> Array:
         found, upper = vectors.astype(self.upper.dtype), self.upper
-        panels = [(at * _PANEL, (at + 1) * _PANEL, pivot) for at, pivot in enumerate(self.pivots)]
+        width = len(self.pivots[0])
+        panels = [(at * width, (at + 1) * width, pivot) for at, pivot in enumerate(self.pivots)]
         for a, b, pivot in panels:
             found[a:b] = pivot.T @ (found[a:b] - upper[:a, a:b].T @ found[:a])
         for a, b, pivot in reversed(panels):
@@ -45,14 +50,52 @@ class ShiftedInverse:
 
 
 def _factorise(matrix: Array, shift: float, upper: Array) -> list[Array]:
-    pivots = []
-    for a in range(0, len(matrix), _PANEL):
-        b = min(a + _PANEL, len(matrix))
-        rows = matrix[a:b, a:] - upper[:a, a:b].T @ upper[:a, a:]
-        lower = np.linalg.cholesky(rows[:, : b - a] + shift * np.eye(b - a))
-        pivots.append(np.linalg.inv(lower.T).astype(matrix.dtype))
+    pivots, side = [], len(matrix)
+    width = _LEAST_PANEL * max(side // (_PANELS * _LEAST_PANEL), 1)
+    for a in range(0, side, width):
+        clock.checkpoint()
+        b = min(a + width, side)
+        rows = upper[:a, a:b].T @ upper[:a, a:]
+        np.subtract(matrix[a:b, a:], rows, out=rows)
+        pivots.append(_inverse_factor(rows[:, : b - a], shift))
         np.matmul(pivots[-1].T, rows, out=upper[a:b, a:])
     return pivots
+
+
+def _inverse_factor(matrix: Array, shift: float) -> Array:
+    """The inverse of U, where matrix + shift·I = UᵀU."""
+    side = len(matrix)
+    if side <= _LEAST_PANEL:
+        lower = np.linalg.cholesky(matrix + shift * np.eye(side))
+        return np.linalg.inv(lower.T).astype(matrix.dtype)
+    half, inverse = side // 2, np.zeros_like(matrix)
+    first = inverse[:half, :half] = _inverse_factor(matrix[:half, :half], shift)
+    corner = first.T @ matrix[:half, half:]
+    last = inverse[half:, half:] = _inverse_factor(matrix[half:, half:] - corner.T @ corner, shift)
+    inverse[:half, half:] = -first @ corner @ last
+    return inverse
+
+
+def negative_part(matrix: Array) -> float:
+    """The least eigenvalue to about 1% if it is negative by more than rounding, and else 0.
+
+    Each factorisation bounds it from below, and block Krylov on that inverse from above.
+    """
+    size = float(abs(matrix.diagonal()).max()) or float(abs(matrix).max())
+    noise = 16 * EPSILON * size
+    vectors = np.random.default_rng(0).standard_normal((len(matrix), _VECTORS))
+    shift, least = _FIRST_SHIFT * size, 0.0
+    while shift > noise:
+        inverse = ShiftedInverse.of(matrix, shift)
+        values, vectors = lowest_pairs(matrix, inverse, vectors, _STEPS)
+        least = min(float(values[0]), 0.0)
+        if inverse.shift > shift:  # the last shift that failed is a bound too
+            return min(least, -inverse.shift / _SHIFT_GROWTH)
+        if shift <= -_SHIFT_GROWTH * least:
+            break
+        del inverse
+        shift = max(-2 * least, shift / 100)
+    return least
 
 
 def lowest_pairs(
