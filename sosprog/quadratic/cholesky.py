@@ -20,6 +20,8 @@ from ..limits import require_memory
 _EXTRA_ROUNDINGS = 8  # the 1 above; dividing by an inverse; changing the diagonal
 _UNDERFLOW = 1e-150  # above any error of underflow, once the diagonal is near 1
 _SMALL_PIVOT = 1e-2
+_FEW_PIVOTS = 1 / 8  # of the rows
+_LONG_ROW = 4  # times the median length
 _PANEL = 1024  # columns factorised at once; some OpenBLAS builds crash on a side of 20,000
 _FLOPS_PER_ENTRY = 1500  # dense operations in the time that a sparse step spends on one entry
 _FLOPS_PER_STEP = 3e7  # and in the time that it takes whatever its size
@@ -70,7 +72,7 @@ def _factor_squares(matrix: Sparse, border: int) -> float:
     Rows of few entries are eliminated in sparse steps, many at once. What fills in is left to BLAS.
     """
     total, generator = 0.0, np.random.default_rng(0)
-    while len(pivots := _next_pivots(matrix, border, generator)):
+    while len(pivots := _next_pivots(matrix, border, generator, is_first=total == 0)):
         clock.checkpoint()
         rest = np.delete(np.arange(matrix.shape[0]), pivots)
         diagonal, rows = matrix.diagonal()[pivots], matrix[rest]
@@ -81,26 +83,44 @@ def _factor_squares(matrix: Sparse, border: int) -> float:
         columns.sort_indices()  # so that the product is exactly symmetric
         total += diagonal.sum() + columns.data @ columns.data
         matrix = rows[:, rest] - columns @ columns.T
-    order = np.roll(np.arange(matrix.shape[0]), border)
-    return float(total + _dense_factor_squares(matrix[order][:, order], border))
+    if border:
+        order = np.roll(np.arange(matrix.shape[0]), border)
+        matrix = matrix[order][:, order]
+    return float(total + _dense_factor_squares(matrix, border))
 
 
-def _next_pivots(matrix: Sparse, border: int, generator: np.random.Generator) -> Array:
+def _next_pivots(matrix: Sparse, border: int, generator: np.random.Generator, is_first: bool) -> Array:
     """Short rows with no entry between any two; none once dense elimination is quicker."""
     side, lengths = matrix.shape[0], np.diff(matrix.indptr)
     inner = side - border
-    if inner < 2 or not lengths.all():
+    if inner < 2 or not 0 < _FLOPS_PER_ENTRY * float(lengths[:inner].min()) ** 2 < side**2:
         return np.zeros(0, dtype=np.intp)
-    # Taking only the shortest rows keeps the fill near that of the minimum degree ordering.
-    is_short = lengths <= np.quantile(lengths[:inner], 0.3)
-    is_short[inner:] = False
+    is_allowed = np.arange(side) < inner
     if border:  # S need not be definite, and its small pivots must wait for the border's
-        is_short &= matrix.diagonal() > _SMALL_PIVOT
-    short = np.flatnonzero(is_short)
+        is_allowed &= matrix.diagonal() > _SMALL_PIVOT
+    # Taking only the shortest rows keeps the fill near that of the minimum degree ordering.
+    short = np.flatnonzero(is_allowed & (lengths <= np.quantile(lengths[:inner], 0.3)))
     keys = lengths[short] + generator.permutation(len(short)) / len(short)
     pivots = short[independent_rows(matrix[short][:, short], keys)]
+    # Where that finds few, the factor fills in at once. But a bipartite graph can lose a whole side.
+    if is_first and len(pivots) < _FEW_PIVOTS * inner:
+        usual = np.flatnonzero(is_allowed & (lengths <= _LONG_ROW * np.median(lengths)))
+        pivots = max(pivots, usual[_larger_sides(matrix[usual][:, usual])], key=len)
     cost = _FLOPS_PER_ENTRY * (matrix.nnz + (lengths[pivots] ** 2.0).sum()) + _FLOPS_PER_STEP
     return pivots if cost < len(pivots) * float(side) ** 2 else pivots[:0]
+
+
+def _larger_sides(matrix: Sparse) -> Array:
+    """A mask of the larger side of each bipartite component of a symmetric matrix's graph."""
+    from scipy.sparse.csgraph import connected_components
+
+    # In two copies of the rows, joined crosswise, a component stays in two parts if it is bipartite.
+    edges = scipy.sparse.triu(matrix != 0, 1) + scipy.sparse.tril(matrix != 0, -1)
+    cover = scipy.sparse.block_array([[None, edges], [edges, None]], format="csr")
+    count, labels = connected_components(cover, directed=False)
+    own, opposite = labels.reshape(2, -1)
+    ranks = np.bincount(own, minlength=count) * count + np.arange(count)
+    return np.asarray(ranks[own] > ranks[opposite])
 
 
 def independent_rows(matrix: Sparse, keys: Array) -> Array:

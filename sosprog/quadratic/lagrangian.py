@@ -7,7 +7,6 @@ The inner problems are solved by L-BFGS with a diagonal preconditioner.
 from __future__ import annotations
 
 import copy
-from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,9 +17,9 @@ from .. import clock
 from ..arrays import EPSILON, Array
 from ..moments.factor import inner_products
 from .dual import Iterate
+from .history import History
 from .problem import QuadraticProblem
 
-_HISTORY = 6
 _ROUND = 40  # steps between two checks, at least
 _MAX_INNER = 100  # steps between two updates of the multipliers
 _INNER = 0.15  # an inner problem is solved once its gradient is this much of the next update
@@ -69,7 +68,7 @@ class Lagrangian:
     def restart(self, vectors: Array) -> None:
         """Go on from another factor, which may have more columns."""
         self._forces = np.pad(self._forces, ((0, 0), (0, vectors.shape[1] - self._forces.shape[1])))
-        self._history: deque[tuple[Array, Array, float]] = deque(maxlen=_HISTORY)
+        self._history = History()
         self._vectors = vectors
 
     def advance(self) -> Iterate:
@@ -100,7 +99,7 @@ class Lagrangian:
         bare._forces, bare._penalty = np.zeros((len(self._forces), vectors.shape[1])), 1.0
         bare.restart(vectors)
         point = bare._at(vectors)
-        inverse = 1 / bare._curvatures(point)
+        inverse = bare._preconditioner(point)
         for step in range(steps):
             if step % _CHECKS == 0 and problem.violation(point.vectors) <= tolerance:
                 break
@@ -113,13 +112,12 @@ class Lagrangian:
         """With orthogonal columns, the Hessian's diagonal tells weak columns from strong ones."""
         axes = np.linalg.eigh(self._vectors.T @ self._vectors)[1]
         self._vectors, self._forces = self._vectors @ axes, self._forces @ axes
-        turned = [(step @ axes, change @ axes, dot) for step, change, dot in self._history]
-        self._history = deque(turned, maxlen=_HISTORY)
+        self._history.turn(axes)
 
     def _minimized(self) -> tuple[_Point, bool]:
         """The end of an inner problem, and whether it was solved."""
         point = self._at(self._vectors)
-        inverse = 1 / self._curvatures(point)
+        inverse = self._preconditioner(point)
         for _ in range(_MAX_INNER):
             if (following := self._step(point, inverse)) is None:
                 self._history.clear()
@@ -143,7 +141,7 @@ class Lagrangian:
         clock.checkpoint()
         self.steps += 1
         forms, spheres, penalty = self._forms, self._problem.sphere_rows, self._penalty
-        factors = 1 + ((spheres @ np.einsum("ij,ij->i", rows, rows)) ** -0.5 - 1) @ self._members
+        factors = 1 + self._members.T @ ((spheres @ np.einsum("ij,ij->i", rows, rows)) ** -0.5 - 1)
         vectors = rows * factors[:, None]
         gradient = self._cost @ vectors
         value, multipliers, forces = np.vdot(gradient, vectors) / 2, self._multipliers, self._forces
@@ -158,36 +156,26 @@ class Lagrangian:
             value += np.vdot(values, forces + penalty * values / 2)
             forces = forces + penalty * values
             gradient += self._linear.T @ forces
-        radial = (self._members @ np.einsum("ij,ij->i", gradient, vectors)) @ spheres
-        gradient -= radial[:, None] * vectors
-        gradient *= factors[:, None]
+        if len(self._problem.spheres):
+            radial = (self._members @ np.einsum("ij,ij->i", gradient, vectors)) @ spheres
+            gradient -= radial[:, None] * vectors
+            gradient *= factors[:, None]
         gradient[0] = 0  # a rotation can always put the constant back, and its row is stiff
         return _Point(rows, vectors, float(value), gradient, multipliers, forces)
 
-    def _curvatures(self, point: _Point) -> Array:
-        """About the Hessian's diagonal."""
+    def _preconditioner(self, point: _Point) -> Array:
+        """About the inverse of the Hessian's diagonal."""
         forms, is_active = self._forms, point.multipliers < self._highest
         squares = forms.matrix(is_active @ forms.coefficients.power(2))
         slack = abs(self._cost + forms.combination(2 * point.multipliers)).sum(axis=1)
         own = slack + 0.1 * (slack.mean() or self._penalty)
         own += self._penalty * self._linear.power(2).sum(axis=0)
-        return np.asarray(own[:, None] + 2 * self._penalty * (squares @ point.vectors**2))
+        diagonal = own[:, None] + 2 * self._penalty * (squares @ point.vectors**2)
+        return np.asarray(1 / diagonal, dtype=np.float32)
 
     def _step(self, point: _Point, inverse: Array) -> _Point | None:
         """One step of L-BFGS, or None if it finds no descent."""
-        from scipy.linalg.blas import daxpy
-
-        direction, shares = -point.gradient.ravel(), []
-        for step, change, dot in reversed(self._history):
-            shares.append(step.ravel() @ direction / dot)
-            direction = daxpy(change.ravel(), direction, a=-shares[-1])
-        direction *= inverse.ravel()
-        if self._history:
-            _, change, dot = self._history[-1]
-            direction *= dot / np.vdot(change * inverse, change)
-        for (step, change, dot), share in zip(self._history, reversed(shares), strict=True):
-            direction = daxpy(step.ravel(), direction, a=share - change.ravel() @ direction / dot)
-        step = direction.reshape(point.rows.shape)
+        step = self._history.direction(point.gradient, inverse)
         # Near a minimum the values differ by rounding alone, and the slopes must decide.
         noise = 100 * EPSILON * (abs(point.value) + len(step))
         for _ in range(_HALVINGS):
@@ -197,9 +185,7 @@ class Lagrangian:
             rise, last_slope = trial.value - point.value, float(np.vdot(step, trial.gradient))
             if rise <= 1e-4 * slope or (rise <= noise and last_slope < -slope):
                 if last_slope > slope:
-                    self._history.append(
-                        (step, trial.gradient - point.gradient, last_slope - slope)
-                    )
+                    self._history.append(step, trial.gradient, point.gradient, last_slope - slope)
                 return trial
             step = step * np.clip(np.nan_to_num(slope / (2 * (slope - rise) or -1)), 0.1, 0.5)
         return None

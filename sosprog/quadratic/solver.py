@@ -13,6 +13,7 @@ from ..arrays import Array
 from ..numerics import blas_threads
 from .certificate import Multipliers, SparseCertificate, certificate_with
 from .dual import LANCZOS_STEPS, Dual
+from .feasible import FeasibleSearch
 from .lagrangian import Lagrangian
 from .mixing import Mixing
 from .problem import QuadraticProblem
@@ -25,7 +26,6 @@ _DEAD = 1e-6  # a column this weak would take long to grow, if it were needed
 _MISSING = 5  # times the least eigenvalue within V's span: a lower one calls for more columns
 _DIVERGED = 10
 _PATIENCE = 3000  # steps, and three times those before, within which the error must halve
-_PROJECTION_STEPS = 40
 _ROUNDING = 1e-13  # of the cost: no smaller gap can be proved
 _WIDEST = 0.1  # columns of a factor for each row
 _LEAST_WORK = 2e9  # allowed to any solve
@@ -114,12 +114,13 @@ class FactorSolver:
         rank = round(6 + problem.forms.side**0.35) // (1 if len(problem.spheres) else 2)
         start = self._generator.standard_normal((problem.forms.side, rank)) / math.sqrt(rank)
         method = (Mixing if is_mixing else Lagrangian)(problem, start)
+        search = FeasibleSearch(problem, self.tolerance)
         most_work = _LEAST_WORK + _DENSE_WORK * float(problem.forms.side) ** 3
         least, halved_at, next_proof = math.inf, 0, clock.seconds_left() / 2
         while True:
             with blas_threads(1):
                 dual = Dual(problem, method.advance())
-                least_value = self._measure(dual, method)
+                least_value = self._measure(dual, method, search)
             self._decide(dual, least_value)
             if self.error < least / 2:
                 least, halved_at = self.error, method.steps
@@ -137,20 +138,21 @@ class FactorSolver:
                 if (wider := self._widened(dual, method.steps)) is not None:
                     method.restart(wider)
 
-    def _measure(self, dual: Dual, method: Mixing | Lagrangian) -> float:
+    def _measure(self, dual: Dual, method: Mixing | Lagrangian, search: FeasibleSearch) -> float:
         """Record an iterate. Returns an estimate of its slack matrix's least eigenvalue."""
         vectors, (least, start) = dual.iterate.vectors, dual.in_span
         self._record(vectors)
         if self.problem.statement.objective is None:
             self.error = self.violation / self.tolerance
             return least
+        if isinstance(method, Lagrangian):
+            wanted = self._wanted_gap, self._is_promising(dual, least)
+            if (found := search.factor(method, vectors, dual.value, *wanted)) is not None:
+                self._record(found)
         if self._is_promising(dual, least):
             least = dual.lowest(start)[0]
             is_outside = least < -_MISSING * abs(dual.in_span[0])
             self._has_failed |= is_outside and not self._is_promising(dual, least)
-        # The bound often settles long before the constraints are met, and a short move meets them.
-        if isinstance(method, Lagrangian) and self._is_promising(dual, least):
-            self._record(method.projected(vectors, self.tolerance, _PROJECTION_STEPS))
         gap = abs(self.cost - dual.value) + dual.price * max(-least, 0)
         self.error = max(self.violation / self.tolerance, gap / self._wanted_gap)
         return least
