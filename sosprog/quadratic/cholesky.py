@@ -89,7 +89,9 @@ def _factor_squares(matrix: Sparse, border: int) -> float:
     return float(total + _dense_factor_squares(matrix, border))
 
 
-def _next_pivots(matrix: Sparse, border: int, generator: np.random.Generator, is_first: bool) -> Array:
+def _next_pivots(
+    matrix: Sparse, border: int, generator: np.random.Generator, is_first: bool
+) -> Array:
     """Short rows with no entry between any two; none once dense elimination is quicker."""
     side, lengths = matrix.shape[0], np.diff(matrix.indptr)
     inner = side - border
@@ -102,7 +104,7 @@ def _next_pivots(matrix: Sparse, border: int, generator: np.random.Generator, is
     short = np.flatnonzero(is_allowed & (lengths <= np.quantile(lengths[:inner], 0.3)))
     keys = lengths[short] + generator.permutation(len(short)) / len(short)
     pivots = short[independent_rows(matrix[short][:, short], keys)]
-    # Where that finds few, the factor fills in at once. But a bipartite graph can lose a whole side.
+    # Where that finds few, the factor fills in at once. A bipartite graph can lose a whole side.
     if is_first and len(pivots) < _FEW_PIVOTS * inner:
         usual = np.flatnonzero(is_allowed & (lengths <= _LONG_ROW * np.median(lengths)))
         pivots = max(pivots, usual[_larger_sides(matrix[usual][:, usual])], key=len)
@@ -114,7 +116,7 @@ def _larger_sides(matrix: Sparse) -> Array:
     """A mask of the larger side of each bipartite component of a symmetric matrix's graph."""
     from scipy.sparse.csgraph import connected_components
 
-    # In two copies of the rows, joined crosswise, a component stays in two parts if it is bipartite.
+    # In two copies of the rows, joined crosswise, just the bipartite components stay in two parts.
     edges = scipy.sparse.triu(matrix != 0, 1) + scipy.sparse.tril(matrix != 0, -1)
     cover = scipy.sparse.block_array([[None, edges], [edges, None]], format="csr")
     count, labels = connected_components(cover, directed=False)

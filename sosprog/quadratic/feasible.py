@@ -44,20 +44,21 @@ class FeasibleSearch:
         """A feasible factor whose cost is within the gap of the dual value, if one is found.
 
         Args:
-            method: What made the iterate.
+            method: What made the iterate. It is told whether only the dual is left to find.
             vectors: Its factor.
             value: Its dual value.
             gap: The gap that is wanted.
             is_due: Whether only feasibility is lacking, so that a projection must be tried.
         """
         is_steady, self._last_value = abs(value - self._last_value) <= gap, value
-        is_due |= is_steady and method.steps >= self._next_attempt
-        if is_due and abs(self._kept_cost - value) > _NEAR * gap:
+        is_lacking = abs(self._kept_cost - value) > _NEAR * gap
+        if is_due or (is_lacking and is_steady and method.steps >= self._next_attempt):
             self._next_attempt = _PAUSE * method.steps
             for start in _starts(vectors):
                 self._offer(method.projected(start, self.tolerance, _STEPS), value)
                 if abs(self._kept_cost - value) <= _NEAR * gap:
                     break
+        method.is_primal_found = abs(self._kept_cost - value) <= _NEAR * gap
         return self._kept if abs(self._kept_cost - value) <= gap else None
 
     def _offer(self, vectors: Array, value: float) -> None:

@@ -44,6 +44,7 @@ class Lagrangian:
     Attributes:
         steps: The evaluations of the Lagrangian so far.
         work: Their cost, in about the time of one entry of a sparse product.
+        is_primal_found: Set this while a feasible factor is known that meets the dual value.
     """
 
     def __init__(self, problem: QuadraticProblem, vectors: Array) -> None:
@@ -62,7 +63,7 @@ class Lagrangian:
         self._multipliers = np.zeros(len(self._norms))
         self._forces = np.zeros((len(self._lengths), 0))
         self._penalty = self._least_penalty = 1 / max(1, len(self._norms) / forms.side)
-        self._last_change = np.inf
+        self._last_change, self.is_primal_found = np.inf, False
         self.restart(vectors)
 
     def restart(self, vectors: Array) -> None:
@@ -74,22 +75,17 @@ class Lagrangian:
     def advance(self) -> Iterate:
         """Solve inner problems and update the multipliers, for a round of steps."""
         began = self.steps
+        # The multipliers of h·V = 0 suit only the current V, so they must be updated as it moves.
+        is_dual_only = self.is_primal_found and not len(self._forces)
         while self.steps < began + max(_ROUND, began // 10):
             self._turn_to_principal_axes()
-            point, is_solved = self._minimized()
-            change = self._change(point) / self._penalty
-            if is_solved and change > _PROGRESS * self._last_change:
-                self._penalty = min(2 * self._penalty, _MAX_PENALTY)
-                self._history.clear()
-            elif not is_solved and self._inexactness(point) > 1:
-                self._penalty = max(self._penalty / 2, self._least_penalty)
-            self._vectors, self._last_change = point.vectors, change
-            self._multipliers, self._forces = point.multipliers, point.forces
+            point = self._refine_dual() if is_dual_only else self._update_multipliers()
+            self._vectors = point.vectors
         side, rank = self._vectors.shape
         each = rank * (self._cost.nnz + 10 * len(self._forms.first) + 60 * side) + 5e5
         self.work += (self.steps - began) * each
         weights = np.eye(1, self._problem.forms.count)[0]
-        weights[self._problem.others] = self._unit * self._multipliers / self._norms
+        weights[self._problem.others] = self._unit * point.multipliers / self._norms
         return Iterate(self._vectors, weights, self._unit * self._forces / self._lengths)
 
     def projected(self, vectors: Array, tolerance: float, steps: int) -> Array:
@@ -108,13 +104,36 @@ class Lagrangian:
             point = following
         return point.vectors
 
+    def _update_multipliers(self) -> _Point:
+        """One outer iteration."""
+        point, is_solved = self._minimized(_INNER)
+        change = self._change(point) / self._penalty
+        if is_solved and change > _PROGRESS * self._last_change:
+            self._penalty = min(2 * self._penalty, _MAX_PENALTY)
+            self._history.clear()
+        elif not is_solved and self._inexactness(point) > 1:
+            self._penalty = max(self._penalty / 2, self._least_penalty)
+        self._multipliers, self._forces, self._last_change = point.multipliers, point.forces, change
+        return point
+
+    def _refine_dual(self) -> _Point:
+        """Go on with one inner problem, whose minimum gives a feasible dual at any penalty.
+
+        A small penalty makes that problem well conditioned.
+        """
+        if self._penalty > self._least_penalty:
+            self._penalty = max(self._penalty / 4, self._least_penalty)
+            self._history.clear()
+        self._last_change = np.inf
+        return self._minimized(0)[0]
+
     def _turn_to_principal_axes(self) -> None:
         """With orthogonal columns, the Hessian's diagonal tells weak columns from strong ones."""
         axes = np.linalg.eigh(self._vectors.T @ self._vectors)[1]
         self._vectors, self._forces = self._vectors @ axes, self._forces @ axes
         self._history.turn(axes)
 
-    def _minimized(self) -> tuple[_Point, bool]:
+    def _minimized(self, inexactness: float) -> tuple[_Point, bool]:
         """The end of an inner problem, and whether it was solved."""
         point = self._at(self._vectors)
         inverse = self._preconditioner(point)
@@ -123,7 +142,7 @@ class Lagrangian:
                 self._history.clear()
                 break
             point = following
-            if self._inexactness(point) <= _INNER:
+            if self._inexactness(point) <= inexactness:
                 return point, True
         return point, False
 

@@ -94,3 +94,20 @@ def test_the_identity_holds_as_polynomials(bisection):
     assert bisection.remainder.equals(0)
     assert "sparse Gram matrix of side 201" in repr(bisection)
     assert np.linalg.eigvalsh(bisection.dense().squares[0].grams[0])[0] > 0
+
+
+def test_a_bipartite_matrix_leaves_only_its_smaller_side_dense(monkeypatch):
+    """[[t·I, Y], [Yᵀ, t·I]] is semidefinite just from Y's largest singular value up."""
+    sides, dense = [], cholesky._dense_factor_squares
+    monkeypatch.setattr(cholesky, "_FLOPS_PER_STEP", 0)
+    monkeypatch.setattr(cholesky, "_FLOPS_PER_ENTRY", 100)
+    monkeypatch.setattr(
+        cholesky, "_dense_factor_squares", lambda m, k: sides.append(m.shape[0]) or dense(m, k)
+    )
+    block = scipy.sparse.random_array((310, 300), density=0.1, rng=0)
+    matrix = scipy.sparse.block_array([[None, block], [block.T, None]])
+    largest = np.linalg.norm(block.toarray(), 2)
+    for offset in 1e-8, -1e-12:
+        moved = shifted(matrix, largest + offset)
+        assert cholesky.is_semidefinite(moved, 0 * moved) == (offset > 0)
+    assert max(sides) <= 300
