@@ -1,6 +1,7 @@
 """From a system to a semidefinite program and back: quotient, symmetry, bases and assembly."""
 
 from .accuracy import violation
+from .adaptive import adaptive_method
 from .bases import REMEDY
 from .certify import certificate_of
 from .functionals import MomentTable, Orbit
@@ -26,6 +27,7 @@ __all__ = [
     "Statement",
     "Symmetry",
     "TermSparsity",
+    "adaptive_method",
     "certificate_of",
     "chosen_goal",
     "given_objective",

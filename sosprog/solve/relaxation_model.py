@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from ..algebra import flattened
 from ..limits import TooLargeError
 from ..progress import Progress
-from ..relaxation import REMEDY, MomentRelaxation
+from ..relaxation import REMEDY, MomentRelaxation, adaptive_method
 from ..sdp import (
     SDP,
     Face,
@@ -103,8 +103,15 @@ class RelaxationModel:
         presolved = self._judge.presolved
         return presolved.sdp if presolved.unmatched is None else None
 
-    @property
+    @cached_property
     def traits(self) -> Traits:
+        """What the choice of a back end depends on."""
+        relaxation, sdp = self._judge.relaxation, self._judge.presolved.sdp
+        alternative = adaptive_method(relaxation) if sdp is relaxation.sdp else None
+        return replace(self._conditioning, alternative=alternative)
+
+    @property
+    def _conditioning(self) -> Traits:
         """High degrees, unbounded variables and a failed solve all call for an accurate method."""
         relaxation = self.moved or self.findings.relaxation
         problem = relaxation.problem
@@ -204,7 +211,7 @@ class RelaxationModel:
         remedy = "Try solver='auto'. " * (solver != "auto") + REMEDY
         relaxation.require_memory(relaxation.memory(solver), remedy)
         may_move = relaxation.problem.is_open and not (self.moved or findings.enough)
-        if may_move and not choose(solver, relaxation.sdp, self.traits)[0].is_interior:
+        if may_move and not choose(solver, relaxation.sdp, self._conditioning)[0].is_interior:
             relaxation = centred_on_minimum(findings)
         sdp = relaxation.sdp
         is_large = findings.enough is not None or entry_count(relaxation.sizes) > _MAX_PRUNED

@@ -44,6 +44,21 @@ class Backend:
 
 
 @dataclass(frozen=True)
+class Alternative:
+    """A first-order method for one program alone, which uses structure that an `SDP` does not show.
+
+    Attributes:
+        backend: The method. Its `iterates` also take the work of a `rival`.
+        work: What it usually needs.
+        goes_first: Whether the low-rank solver's own methods are sure to be slow.
+    """
+
+    backend: Backend
+    work: float
+    goes_first: bool
+
+
+@dataclass(frozen=True)
 class Traits:
     """What the choice of a back end depends on, besides the program itself.
 
@@ -52,12 +67,14 @@ class Traits:
         is_chain: Whether each block shares moments with few others.
         is_ill_conditioned: Whether a first-order method is likely to be slow.
         needs_accurate_dual: Whether the answer is the dual point itself, and not only its bound.
+        alternative: A further method for the low-rank solver.
     """
 
     tolerance: float = 1e-5
     is_chain: bool = False
     is_ill_conditioned: bool = False
     needs_accurate_dual: bool = False
+    alternative: Alternative | None = None
 
 
 INTERIOR = Backend("interior", interior.iterates, interior.memory, is_interior=True)
@@ -70,8 +87,9 @@ BACKENDS = {backend.name: backend for backend in (INTERIOR, LOWRANK, SCS, CLARAB
 def choose(solver: str, sdp: SDP, traits: Traits) -> list[Backend]:
     """The back ends to try in turn.
 
-    Only "auto" gives several. It puts a first-order method first where that is likely to be
-    quicker than an interior-point one, and has it hand over once its rate shows otherwise.
+    A name gives that back end, and any alternative method that it has. "auto" puts a first-order
+    method first where that is likely to be quicker than an interior-point one, and has it hand
+    over once its rate shows otherwise.
 
     Args:
         solver: "auto", or the name of a back end.
@@ -82,14 +100,15 @@ def choose(solver: str, sdp: SDP, traits: Traits) -> list[Backend]:
         ValueError: If no back end has that name.
     """
     if (backend := named_backend(solver)) is not None:
-        return [backend]
+        return _with_alternative([backend], traits.alternative, math.inf)
     sizes = sdp.sizes
     needs_dual = traits.needs_accurate_dual or (sdp.cost.any() and not sdp.is_bounded)
     is_hard = needs_dual or traits.is_ill_conditioned
     factorising = _interior_point_methods(sdp, traits.is_chain, is_hard)
     first_order = _first_order_methods(sizes)
     if not factorising:
-        return [backend for _, backend in first_order]
+        backends = [backend for _, backend in first_order]
+        return _with_alternative(backends, traits.alternative, math.inf)
     (rival, best), (usual, first) = factorising[0], first_order[0]
     is_demanding = is_hard or traits.tolerance <= _FINE_TOLERANCE
     if is_demanding and not lowrank.has_many_inequalities(sizes):
@@ -103,7 +122,8 @@ def choose(solver: str, sdp: SDP, traits: Traits) -> list[Backend]:
     if best is INTERIOR:
         best = _against(best, min((work for work, _ in factorising[1:]), default=math.inf))
     if usual < rival:
-        return [_against(first, rival), best, *second, _against(first_order[-1][1], rival)]
+        backends = [_against(first, rival), best, *second, _against(first_order[-1][1], rival)]
+        return _with_alternative(backends, traits.alternative, rival)
     return [best, *second, _against(first, allowed)]
 
 
@@ -166,6 +186,21 @@ def _first_order_methods(sizes: Sizes) -> list[tuple[float, Backend]]:
         return [own]
     has_large_blocks = lowrank.suits_factors(sizes) or lowrank.has_many_inequalities(sizes)
     return [own, other] if has_large_blocks else [other, own]
+
+
+def _with_alternative(
+    backends: list[Backend], alternative: Alternative | None, rival: float
+) -> list[Backend]:
+    """The list with the alternative before the low-rank solver, or where that is slow to split."""
+    first, *rest = backends
+    if alternative is None or first.name != LOWRANK.name or alternative.work >= rival:
+        return backends
+    method = _against(alternative.backend, rival)
+    if alternative.goes_first:
+        return [method, *(rest if rival < math.inf else backends)]
+    iterates: Callable[..., Iterator[Iterate]] = first.iterates
+    brief = replace(first, iterates=functools.partial(iterates, splitting_rival=alternative.work))
+    return [brief, method, *(rest if rival < math.inf else backends)]
 
 
 def _against(backend: Backend, rival: float) -> Backend:

@@ -47,3 +47,17 @@ class Convergence:
         gained = math.log(self._errors[half] / least)
         needed = math.log(max(least / target, _LAST_GAIN))
         return not needed * (spent - self._spent[half]) <= gained * allowed
+
+
+class StallDetector:
+    """Notices when the error has not halved for `patience` rounds."""
+
+    def __init__(self, patience: int) -> None:
+        self._patience, self._idle, self._mark = patience, 0, math.inf
+
+    def has_stalled(self, error: float) -> bool:
+        """Note the error after a round."""
+        self._idle += 1
+        if error < self._mark / 2:
+            self._idle, self._mark = 0, error
+        return self._idle >= self._patience

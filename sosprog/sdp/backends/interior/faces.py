@@ -32,6 +32,14 @@ class FaceRows:
             (starts + triangle_position(rows[:, None], rows).ravel()).ravel()
         ]
 
+    def expansion(self) -> Array:
+        """The matrix B with block = B·(the block on these rows)·Bᵀ."""
+        side = self.family.side
+        found = np.eye(side)[:, self.rows]
+        if len(removed := np.delete(np.arange(side), self.rows)):
+            found[removed] = np.linalg.lstsq(self._kernel[removed].T, -self._kernel[self.rows].T)[0]
+        return found
+
     def full(self, grams: Array) -> Array:
         """Gram matrices on the face, at full side.
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ....limits import fits_in_memory
 from ...problem import SDP, Iterate, Request, Sizes, entry_count
-from ..work import Convergence
+from ..work import Convergence, StallDetector
 from . import factored, parameters, splitting
 from .scaled import RoundResult, ScaledProgram, Start
 from .schedule import Schedule, gradient_work, splitting_work
@@ -49,10 +49,13 @@ def _is_mostly_large(sizes: Sizes) -> bool:
     return 2 * entry_count(large) > entry_count(sizes)
 
 
-def iterates(sdp: SDP, request: Request, rival: float = math.inf) -> Iterator[Iterate]:
+def iterates(
+    sdp: SDP, request: Request, rival: float = math.inf, splitting_rival: float = math.inf
+) -> Iterator[Iterate]:
     """Yield the points that are likely to meet the tolerance, and now and then one for its bound.
 
     It gives up once another back end, which needs the work `rival`, is likely to be quicker.
+    `splitting_rival` is the same for a method that competes with the splitting method alone.
     """
     # With many inequalities the error lingers, and then drops once the active ones are found.
     trial = work(sdp.sizes) if has_many_inequalities(sdp.sizes) else 0.0
@@ -65,7 +68,7 @@ def iterates(sdp: SDP, request: Request, rival: float = math.inf) -> Iterator[It
     start = None if request.start is None else program.start(request.start)
     wanted, milestone = request.tolerance, parameters.FIRST_MILESTONE
     length, next_ray = 0.0, 0.0
-    for count, (result, last) in enumerate(_rounds(program, start, schedule)):
+    for count, (result, last) in enumerate(_rounds(program, start, schedule, splitting_rival)):
         request.note(count + 1, result.error)
         logger.debug("lowrank: round %d, error %.1e", count + 1, result.error)
         is_slow = convergence.is_too_slow(schedule.spent, result.error, wanted)
@@ -88,7 +91,7 @@ def iterates(sdp: SDP, request: Request, rival: float = math.inf) -> Iterator[It
 
 
 def _rounds(
-    program: ScaledProgram, start: Start | None, schedule: Schedule
+    program: ScaledProgram, start: Start | None, schedule: Schedule, splitting_rival: float
 ) -> Iterator[tuple[RoundResult, bool]]:
     """Each method's rounds until it stalls, with whether the round is the last of all."""
     sizes = program.sdp.sizes
@@ -97,9 +100,9 @@ def _rounds(
         # With neither a cost nor a bound on the trace, nothing presses the rank down. The factors
         # then find a good start quickly, and splitting the last digits.
         is_free = not (program.cost.any() or program.sdp.is_bounded)
-        rough = _StallDetector(parameters.FREE_PATIENCE)
+        rough = StallDetector(parameters.FREE_PATIENCE)
         limit = max(side // parameters.ROWS_PER_ROUND, parameters.LEAST_ROUNDS)
-        progress = _StallDetector(min(limit // 2, parameters.FACTORED_PATIENCE))
+        progress = StallDetector(min(limit // 2, parameters.FACTORED_PATIENCE))
         for result in itertools.islice(factored.rounds(program, start, schedule), limit):
             yield result, False
             if result.error < parameters.WORTH_KEEPING:
@@ -110,21 +113,13 @@ def _rounds(
                 break
         if not fits_in_memory(_SPLITTING_BYTES * entry_count(sizes)):
             return
-    progress = _StallDetector(parameters.SPLITTING_PATIENCE)
+    progress = StallDetector(parameters.SPLITTING_PATIENCE)
+    convergence, earlier = Convergence(splitting_rival), schedule.spent
     for result in splitting.rounds(program, start, schedule):
-        yield result, (stalled := progress.has_stalled(result.error))
+        spent, target = schedule.spent - earlier, parameters.FIRST_MILESTONE
+        is_slow = splitting_rival < math.inf and convergence.is_too_slow(
+            spent, result.error, target
+        )
+        yield result, (stalled := progress.has_stalled(result.error) or is_slow)
         if stalled:
             return
-
-
-class _StallDetector:
-    """Notices when the error has not halved for `patience` rounds."""
-
-    def __init__(self, patience: int) -> None:
-        self._patience, self._idle, self._mark = patience, 0, float("inf")
-
-    def has_stalled(self, error: float) -> bool:
-        self._idle += 1
-        if error < self._mark / 2:
-            self._idle, self._mark = 0, error
-        return self._idle >= self._patience
