@@ -20,14 +20,19 @@ from .problem import SDP, BlockFamily, Iterate
 _ROUNDING = 32 * EPSILON
 _MARGIN = 1e-9  # by which the cost must fall, relative to its terms
 _NOISE_LEVELS = (0, 1e-10, 1e-7, 1e-5, 1e-3)  # below which a ray's entries are taken for zeros
+_INDEFINITE = 0.1  # of the largest eigenvalue; polishing would take long to fail on such a guess
 _NEWTON_STEPS = 6
 _INNER_STEPS = 300
 
 
 def separating_functional(sdp: SDP, iterate: Iterate) -> Array | None:
     """Moments that show that no unknowns and Gram matrices exist, if the iterate is near such."""
-    cone = _Cone(sdp.cost, sdp.equalities, sdp.families)
-    return cone.ray_near(np.append(0.0, iterate.moments[1:]))
+    guess = np.append(0.0, iterate.moments[1:])
+    spectra = [np.linalg.eigvalsh(family.matrices(guess)) for family in sdp.families]
+    values = np.concatenate([[0], *spectra], axis=None)
+    if -values.min() > max(_INDEFINITE * values.max(), _NOISE_LEVELS[-1] * abs(guess).max()):
+        return None
+    return _Cone(sdp.cost, sdp.equalities, sdp.families).ray_near(guess)
 
 
 def is_improving_direction(sdp: SDP, iterate: Iterate) -> bool:
