@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..algebra import Polynomial, array, flattened, monomials
+from ..algebra import Polynomial, Space, array, flattened, monomials
 from ..arrays import Array
 from .functionals import MissingMomentError
 from .operator import MomentOperator
@@ -47,7 +47,7 @@ def declared(E: MomentOperator, tolerance: float) -> tuple[Polynomial, Array]:
     x = flattened(E.variables)
     lower = np.full(x.size, np.nan)
     if E.system is not None:
-        lower = _declared_in(E.system.equalities, E)[x.variable_numbers(E.space)]
+        lower = declared_lower_values(E.system.equalities, E.space)[x.variable_numbers(E.space)]
     elif x.size and (E.degree is None or E.degree >= 4):
         try:
             E(x**4)
@@ -57,14 +57,14 @@ def declared(E: MomentOperator, tolerance: float) -> tuple[Polynomial, Array]:
     return x[~np.isnan(lower)], lower[~np.isnan(lower)].astype(int)
 
 
-def _declared_in(equalities: Polynomial, E: MomentOperator) -> Array:
-    """By variable number: 0 where an equality says x² = x, -1 where one says x² = 1."""
-    terms = equalities.terms_in(E.space)
+def declared_lower_values(equalities: Polynomial, space: Space) -> Array:
+    """By variable number: 0 where an equality says x² = x, -1 where one says x² = 1, else NaN."""
+    terms = equalities.terms_in(space)
     pairs = terms.take(np.flatnonzero((terms.counts == 2) & (terms.degrees == 2)))
     rows, values = monomials.resize(pairs.rows, 2), pairs.coefficients.floats()
     low, high = rows[::2], rows[1::2]
     square = (high[:, 0] == high[:, 1]) & (values[::2] == -values[1::2]) & (low[:, 0] == 0)
-    lower = np.full(E.space.size + 1, np.nan)
+    lower = np.full(space.size + 1, np.nan)
     lower[high[square & (low[:, 1] == high[:, 1]), 0]] = 0
     lower[high[square & (low[:, 1] == 0), 0]] = -1
     return lower

@@ -10,11 +10,15 @@ import numpy as np
 
 from ..algebra import Polynomial, Space, Terms, array, flattened, monomials
 from ..arrays import Array
+from ..moments.boolean import declared_lower_values
 from ..relaxation import Scaler
+from ..relaxation.quotient import Quotient
 from ..relaxation.series import on_domain
 from ..system import Chart, ConstraintSet
 from .claims import Positivity
+from .scaling import NEW_SCALE
 from .unknowns import Unknowns
+from .widening import widened
 
 _NARROWEST = 1e-12  # of its centre; a narrower range is a point
 _NEAR = 8  # half-widths from the origin, within which a ball or simplex may keep that origin
@@ -62,6 +66,40 @@ def rounded(centre: Array, reach: Array) -> Chart:
     return Chart(np.round(256 * centre / scale) * scale / 256, scale)
 
 
+def moved_towards(claim: Positivity, wanted: Chart) -> Chart:
+    """As much of another chart as a claim can take; its own chart, if the change is small.
+
+    A Boolean variable with a huge coefficient gets a small unit, about the value that it has.
+    """
+    chart, value = claim.chart, np.round(wanted.centre)
+    is_narrowed = is_boolean(claim) & (wanted.scale < chart.scale)
+    is_narrowed &= (value == chart.centre) | (claim.is_dense & ~_is_linked(claim))
+    cases = [claim.scaler.movable, is_narrowed]
+    centre = np.select(cases, [wanted.centre, value], chart.centre)
+    scale = np.select(cases, [wanted.scale, wanted.scale], chart.scale)
+    change = np.maximum(abs(centre - chart.centre), chart.scale) / np.minimum(scale, chart.scale)
+    return rounded(centre, scale) if change.max() > NEW_SCALE else chart
+
+
+def is_boolean(claim: Positivity) -> Array:
+    """By variable number, whether the claim's set has x² = x or x² = 1."""
+    statement = claim.statement
+    return np.asarray(
+        ~np.isnan(declared_lower_values(statement.system.equalities, statement.space))
+    )
+
+
+def _is_linked(claim: Positivity) -> Array:
+    """The variables that share a rewrite rule, such as x·y = 0. A new origin would spoil it."""
+    space = claim.statement.space
+    terms = claim.statement.system.equalities.terms_in(space)
+    terms, last = terms.keep(terms.counts[terms.entry] <= 2), np.zeros(terms.size, dtype=int)
+    np.maximum.at(last, terms.entry, terms.rows.max(axis=1, initial=0))
+    has_other = ((terms.rows != 0) & (terms.rows != last[terms.entry, None])).any(axis=1)
+    rows = terms.rows[np.isin(terms.entry, terms.entry[has_other])]
+    return np.bincount(rows.ravel(), minlength=space.size + 1) > 0
+
+
 def _box(claim: Positivity) -> Array:
     """The ends of each variable's range: infinite unless the set gives it a width."""
     box = claim.scaler.enclosure
@@ -73,18 +111,19 @@ def _box(claim: Positivity) -> Array:
 def _fitted(unknowns: Unknowns, claims: Sequence[Positivity], space: Space, box: Array) -> Chart:
     """The chart that levels the known polynomials, the sets and what the unknowns multiply."""
     movable = np.ones(space.size + 1, dtype=bool)
-    objectives, others = [], []
+    objectives, others, knowns = [], [], []
     for claim in claims:
         place = claim.statement.space.numbers_in(space)[claim.variables]
         movable[place] &= claim.scaler.movable[claim.variables]
         parts, system = claim.affine.by_unknown, claim.statement.system
-        known = parts[0]
+        known = _reduced(parts[0], claim)
         # A constant that an unknown can offset says nothing about where the variables lie.
         if (parts.terms.entry[monomials.degrees(parts.terms.rows) == 0] > 0).any():
-            varying = known.terms.keep(monomials.degrees(known.terms.rows) > 0)
-            objectives += [replace(known, terms=varying)] * bool(len(varying))
+            known = replace(known, terms=known.terms.keep(monomials.degrees(known.terms.rows) > 0))
+            objectives += [known] * bool(len(known.terms))
         else:
             others.append(known)
+        knowns.append(known)
         others += [parts[_informative(unknowns, parts.terms)], *(c.polynomial for c in system)]
     polynomials = flattened([*(objectives or [array(0)]), *others]).terms_in(space)
     lower, upper = np.where(np.isnan(box), [[-np.inf], [np.inf]], box)
@@ -92,7 +131,19 @@ def _fitted(unknowns: Unknowns, claims: Sequence[Positivity], space: Space, box:
     movable[0], degree = False, max(claim.statement.degree for claim in claims)
     scaler = Scaler(polynomials, enclosure, movable, degree)
     is_sparse = any(claim.statement.sparsity is not None for claim in claims)
-    return scaler.near_own_units(scaler.first_chart()) if is_sparse else scaler.first_chart()
+    data = flattened(knowns).terms_in(space)
+    sets = ConstraintSet(c for claim in claims for c in claim.statement.system)
+    chart = widened(scaler.first_chart(), data, sets, space, np.isinf(lower))
+    return scaler.near_own_units(chart) if is_sparse else chart
+
+
+def _reduced(known: Polynomial, claim: Positivity) -> Polynomial:
+    """The normal form under equalities such as x·y = 2, whose terms a unit cannot change."""
+    space = claim.statement.space
+    if not len(equalities := claim.statement.system.equalities.terms_in(space)):
+        return known
+    rules = Quotient.find(equalities, space.size, claim.statement.degree)
+    return Polynomial(space, rules.normal_form(known.terms_in(space)), known.shape)
 
 
 def _informative(unknowns: Unknowns, parts: Terms) -> Array:

@@ -50,13 +50,17 @@ class Positivity:
         rows = np.concatenate([p.terms_in(statement.space).rows.ravel() for p in written])
         return np.flatnonzero(np.bincount(rows, minlength=1)[1:]) + 1
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether each block has all monomials in its variables, so that origins may move."""
+        return self.statement.blocks is None and self.statement.sparsity in (None, "correlative")
+
     @cached_property
     def scaler(self) -> Scaler:
         """The box around the claim's set, and the variables whose origin may move."""
         statement, space = self.statement, self.statement.space
         box = statement.system.enclosure(space)
-        is_dense = statement.blocks is None and statement.sparsity in (None, "correlative")
-        found = Scaler.of(statement, box, is_dense or self.direction is not None)
+        found = Scaler.of(statement, box, self.is_dense or self.direction is not None)
         if self.direction is not None:
             found.movable[self.direction.variable_numbers(space)] = False
         if self._vanishes_at_origin(box):

@@ -17,17 +17,16 @@ from ..proofs import Certificate, as_proof
 from ..sdp import DualPoint, Solution
 from ..solve.tolerances import FINE, ROUNDING, allowed_violation
 from ..system import Chart
-from .charts import rounded
+from .charts import is_boolean, moved_towards, rounded
 from .claims import Positivity
 from .formulation import Formulation
 from .joint import Joint, Point
 from .parts import Part
-from .scaling import NEW_SCALE, Scales
+from .scaling import Scales
 
 _MARGIN_SHARE = 1e-2  # of a constraint's known part, which may be all that makes it strict
 _ARITHMETIC = 16 * EPSILON  # of a sum's terms
 _FARTHEST = 1e12  # a search that ends beyond has diverged
-_EXTREME = 1e6  # the ratio of a chart's unit to the user's, beyond which both are searched
 _TIED = 1e-3  # of the allowed violation
 # An infeasible program may come ever nearer to its identities as its unknowns grow. Past this
 # factor, the rounding of their terms could hide a known part's violation far away.
@@ -150,8 +149,8 @@ class Trial:
 
     def tightest_chart(self, claim: Positivity) -> Chart:
         """The chart about the point where a claim is tightest, or fails most."""
-        chart, movable = claim.chart, claim.scaler.movable
-        found = (point for point, _ in self._search(claim)) if movable.any() else ()
+        chart, can_change = claim.chart, claim.scaler.movable | is_boolean(claim)
+        found = (point for point, _ in self._search(claim)) if can_change.any() else ()
         finite = [p for p in found if (abs(p.point) < _FARTHEST * np.maximum(chart.scale, 1)).all()]
         if not finite:
             return chart
@@ -161,12 +160,7 @@ class Trial:
         lowest = min(tied, key=lambda point: abs(chart.from_user(point.point[:, None])).max())
         wide = rounded(chart.centre, np.maximum(chart.scale, abs(lowest.point - chart.centre)))
         check = replace(self._check(claim, 1), chart=wide)
-        about = check.chart_about(lowest._replace(cost=min(lowest.cost, 0)))
-        centre, scale = np.where(movable, (about.centre, about.scale), (chart.centre, chart.scale))
-        change = np.maximum(abs(centre - chart.centre), chart.scale) / np.minimum(
-            scale, chart.scale
-        )
-        return rounded(centre, scale) if change.max() > NEW_SCALE else chart
+        return moved_towards(claim, check.chart_about(lowest._replace(cost=min(lowest.cost, 0))))
 
     def allowed_for(self, claim: Positivity) -> float:
         """The violation that a claim may have, apart from rounding."""
@@ -230,14 +224,7 @@ class Trial:
         is_square = monomials.degrees(monomials.split_squares(rows)[1]) == 0
         cost = cost + array(rounding * is_square).exact() @ moments
         problem = LocalProblem.of(check.system, cost, check.chart, check.space)
-        lows = low_points(problem, self._starts(claim, problem.numbers))
-        # An extreme chart can shrink the very terms that make the claim fail, and so hide them
-        # from the search as well as from the solver.
-        scales = check.chart.scale
-        if not claim.relaxation.sdp.is_bounded and max(scales.max(), 1 / scales.min()) > _EXTREME:
-            typed = Chart.identity(check.space.size)
-            lows += low_points(LocalProblem.of(check.system, cost, typed, check.space))
-        for low in lows:
+        for low in low_points(problem, self._starts(claim, problem.numbers)):
             if (found := check.candidate(low.point)) is not None:
                 with np.errstate(all="ignore"):
                     z = check.chart.from_user(low.point[:, None])[:, 0]

@@ -117,8 +117,8 @@ def test_an_undecided_program_has_a_candidate_with_its_violations():
     """Floats cannot resolve the minimum, 3, beside this penalty."""
     program = sos.Program()
     bound = program.scalar("bound")
-    cost = 10**10 * (b.sum() - 2) ** 2 + b @ [1, 2, 3, 4, 5]
-    below, high = program.require(cost >= bound, b**2 == b), program.require(bound >= 4)
+    cost = 10**10 * (b.sum() / 2 - 2) ** 2 + b @ [1, 2, 3, 4, 5] / 2
+    below, high = program.require(cost >= bound, b**2 == 2 * b), program.require(bound >= 4)
     solution = program.solve()
     assert solution.status == "undecided"
     with pytest.raises(sos.NoSolutionError, match="candidate"):
