@@ -3,7 +3,6 @@
 # Steps
 STEPS_PER_ROUND = 25  # an estimate of the error costs about two steps
 RELAXATION = 1.5
-THREADED_SIDE = 400  # smaller blocks are decomposed faster by one thread
 REGULARISATION = 1e-11  # equalities may depend on each other
 
 # The penalty

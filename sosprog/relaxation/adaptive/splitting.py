@@ -13,6 +13,7 @@ import numpy as np
 from ... import clock
 from ...arrays import Array
 from ...numerics import Anderson, blas_threads
+from ...sdp.backends.lowrank.parameters import THREADED_SIDE
 from . import parameters
 from .frame import Frame
 
@@ -48,7 +49,7 @@ def steps(frame: Frame, point: Array, cost: Array, penalty: float) -> Iterator[S
     anderson, pull, count = Anderson(len(point)), cost / penalty, 1
     side = max(len(slot.block.members) for slot in frame.storage.slots)
     while True:
-        with blas_threads(None if side > parameters.THREADED_SIDE else 1):
+        with blas_threads(None if side > THREADED_SIDE else 1):
             for _ in range(count):
                 clock.checkpoint()
                 blocks = frame.semidefinite(point)

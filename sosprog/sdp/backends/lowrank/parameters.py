@@ -59,6 +59,11 @@ SPECTRAL_SHARE = 0.5  # the residual's largest eigenvalue is seldom more of its 
 
 # The splitting method
 FIRST_BALANCE = 3.0
+LEAST_BALANCE = 1.0  # over the norm of the least blocks, where nothing bounds their traces
+USUAL_TRACE = 0.1  # the blocks' traces are then about this share of the guess, or less
+PARTIAL_SIDE = 64  # from here on, it pays to compute only the eigenvalues of one sign
+FEW_EIGENVALUES = 0.11  # if they are at most this share of all
+THREADED_SIDE = 400  # smaller blocks are decomposed faster by one thread
 SCALAR_WEIGHT = 1.0  # of a scalar's first penalty, against an entry of a large block
 LIGHT_SCALAR = 30.0  # a scalar that weighs this much less than such an entry takes no residual
 STEPS_PER_ROUND = 25  # an estimate costs about two steps
@@ -80,7 +85,7 @@ USUAL_GRADIENTS = 200  # in a quick solve, at the rank below
 USUAL_RANK = 16
 USUAL_SPLITTING_STEPS = 1000
 FIRST_MILESTONE = 1e-5  # a caller that asks for more digits may be content from here on
-MILESTONE_STEP = 0.3  # and is asked again when the error has fallen to this share
+MILESTONE_STEP = 0.7  # and is asked again when the error has fallen to this share
 RETRY = 0.7  # after a failed check, the error must fall to this share before the next
 RAY_SPACING = 1.25  # the rounds grow by this factor between attempts at a refutation
 STEADY = 1e-2  # a residual that changes by less than this share may be a ray

@@ -7,13 +7,12 @@ stack has a penalty σ of its own.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from ....arrays import Array
-from ....numerics import Anderson
+from ....numerics import Anderson, blas_threads
 from ...checks import infeasibility
 from ...problem import BlockFamily
 from ...semidefinite import least_eigenvalues
@@ -90,7 +89,7 @@ def rounds(
 ) -> Iterator[RoundResult]:
     """Run the method until the caller stops it."""
     blocks, dual = np.zeros((2, program.double.length))
-    penalty = parameters.FIRST_BALANCE
+    penalty = _first_penalty(program)
     if start is not None:
         blocks, dual = program.double.forward(start.moments), start.dual
         penalty = max(program.norm(dual), 1) / program.norm(blocks)
@@ -101,29 +100,42 @@ def rounds(
     work = splitting_work(program.sdp.sizes)
     # Light scalars keep their nonnegative prices, and the blocks make up what the cost then lacks.
     is_matched = np.repeat(units <= parameters.LIGHT_SCALAR, metric.lengths)
-    for step in itertools.count(1):
+    projections = [cones.Projection(stack) for stack in program.stacks]
+    is_small = max(stack.side for stack in program.stacks) <= parameters.THREADED_SIDE
+    while True:
         for stack in program.stacks:
-            if step % parameters.STEPS_PER_ROUND == 1:
-                stack.symmetrise(point)  # no step removes a skew part, and it would bias S
-            cones.project(stack, point, blocks)
-        slack = blocks - point
-        moments = metric.best_moments(blocks + slack)
-        move = program.double.forward(moments)
-        move -= blocks
-        if schedule.spend(work) or step % parameters.STEPS_PER_ROUND == 0:
+            stack.symmetrise(point)  # no step removes a skew part, and it would bias S
+        with blas_threads(1 if is_small else None):
+            for _ in range(parameters.STEPS_PER_ROUND):
+                for project in projections:
+                    project(point, blocks)
+                slack = blocks - point
+                moments = metric.best_moments(blocks + slack)
+                move = program.double.forward(moments)
+                move -= blocks
+                point = anderson.following(point + parameters.RELAXATION * move, metric.root * move)
+                if schedule.spend(work):
+                    break
             dual = metric.flat * (slack - move * is_matched)
             result, imbalance = _round_result(program, moments, dual, -move)
-            yield result
-            if balance.is_due(imbalance):
-                dual = metric.flat * slack
-                changes = balance.changes(metric, blocks, dual)
-                if max(changes.max(), 1 / changes.min()) > parameters.BALANCE_CHANGE:
-                    ratios = np.clip(metric.penalties * changes / units, *parameters.PENALTY_RANGE)
-                    metric = _Metric(program, ratios * units, metric)
-                    point = blocks + move - dual / metric.flat
-                    anderson.forget()
-                    continue
-        point = anderson.following(point + parameters.RELAXATION * move, metric.root * move)
+        yield result
+        if balance.is_due(imbalance):
+            dual = metric.flat * slack
+            changes = balance.changes(metric, blocks, dual)
+            if max(changes.max(), 1 / changes.min()) > parameters.BALANCE_CHANGE:
+                ratios = np.clip(metric.penalties * changes / units, *parameters.PENALTY_RANGE)
+                metric = _Metric(program, ratios * units, metric)
+                point = blocks + move - dual / metric.flat
+                anderson.forget()
+
+
+def _first_penalty(program: ScaledProgram) -> float:
+    """A guess of ‖S‖ / ‖X‖. Without a bound on the traces, X may be far smaller than 1."""
+    if program.sdp.is_bounded or not program.cost.any():
+        return parameters.FIRST_BALANCE
+    anchor = program.normal.anchor
+    least = program.norm(program.double.forward(anchor / anchor[0]))
+    return max(parameters.FIRST_BALANCE, parameters.LEAST_BALANCE / least)
 
 
 def _penalty_units(program: ScaledProgram) -> Array:
@@ -150,10 +162,13 @@ def _round_result(
 ) -> tuple[RoundResult, float]:
     """The point, and the ratio of its primal to its dual error."""
     value, multipliers = program.repair(dual)
-    least = [least_eigenvalues(stack.restricted(dual)).min(initial=0) for stack in program.stacks]
-    charge = -float(program.traces @ least)
+    lacking = (np.maximum(-least_eigenvalues(s.restricted(dual)), 0) for s in program.stacks)
+    # A proof pays for a stack's worst block. Without one, each block's error counts by itself.
+    typical = np.max if program.sdp.is_bounded else np.mean
+    charge = float(program.traces @ [typical(errors) for errors in lacking])
     distance = infeasibility(program.sdp, moments) / program.block_unit
     primal_error = program.error(moments, abs(program.inner(dual, residual)), distance)
     imbalance = (primal_error + 1e-14) / (program.error(moments, charge, 0) + 1e-14)
-    error = program.error(moments, program.gap(moments, value, charge), distance)
+    expected = charge if program.sdp.is_bounded else parameters.USUAL_TRACE * charge
+    error = program.error(moments, program.gap(moments, value, expected), distance)
     return RoundResult(moments, dual, multipliers, residual, value - charge, error), imbalance
