@@ -25,6 +25,9 @@ _MAX_MINOR_SIDE = 5  # a larger semidefinite constraint is checked, but guides n
 _MAX_MINOR_TERMS = 100_000  # and so is one whose determinant may have more terms
 _MAX_DENSE = 400  # unknowns of a linear system
 _MANY_TERMS = 5_000  # of quadratics, which are then evaluated by sparse matrices
+_OVERDETERMINED = 2  # active constraints for each variable
+_ITERATIVE_STEPS = 100
+_PROGRESS = 0.9  # to this much, a step must shrink the residual of such constraints
 _NEWTON_STEPS = 60  # a degenerate optimum converges only linearly
 _CONVERGED = 1e-11
 _SETTLED = 1e-5  # rounding errors can keep a step of this size from shrinking
@@ -161,22 +164,29 @@ class LocalProblem:
         active[0], active[1 : 1 + self.equalities] = False, True
         weights = np.eye(1, self.terms.size)[0]
         jacobian = self.jacobian(z)
-        weights[active] = _solve(jacobian[active].T, -(weights @ jacobian))
+        rows = jacobian[active]
+        weights[active] = _solve(rows.T, -(weights @ jacobian), rows)
         for _ in range(_NEWTON_STEPS):
             values, jacobian = self.values(z), self.jacobian(z)
             active[1:] |= values[1:] < -FEASIBILITY
             rows, hessian = jacobian[active], self._hessian(z, weights)
-            step = _solve(_bordered(hessian, rows), -np.append(weights @ jacobian, values[active]))
+            target = -np.append(weights @ jacobian, values[active])
+            step = _solve(_bordered(hessian, rows), target, rows)
             z, weights[active] = z + step[: len(z)], weights[active] + step[len(z) :]
             yield z
 
     def projected(self, z: Array) -> Array:
         """A point near z at which the violated constraints hold, by Gauss-Newton steps."""
         active = (np.arange(self.terms.size) <= self.equalities) & (np.arange(self.terms.size) > 0)
+        previous = np.inf
         for _ in range(_NEWTON_STEPS):
             values = self.values(z)
             active[1:] |= values[1:] < 0
-            step = _solve(self.jacobian(z)[active], -values[active])
+            rows, residual = self.jacobian(z)[active], float(np.linalg.norm(values[active]))
+            if _is_overdetermined(rows) and not residual < _PROGRESS * previous:
+                break  # at a least-squares point that is not feasible
+            previous = residual
+            step = _solve(rows, -values[active], rows)
             if not _CONVERGED * 1e-4 < abs(step).max(initial=0) < 1e30:
                 break
             z = z + step
@@ -241,15 +251,29 @@ def _bordered(hessian: Array | Sparse, rows: Array | Sparse) -> Array | Sparse:
     return np.block([[hessian, rows.T], [rows, np.zeros((len(rows), len(rows)))]])
 
 
-def _solve(matrix: Array | Sparse, target: Array) -> Array:
-    """The least-squares solution of least norm, since constraints may be redundant."""
+def _is_overdetermined(active: Array | Sparse) -> bool:
+    """Whether a large problem's Jacobian has several active constraints for each variable."""
+    return bool(
+        scipy.sparse.issparse(active) and active.shape[0] > _OVERDETERMINED * active.shape[1]
+    )
+
+
+def _solve(matrix: Array | Sparse, target: Array, active: Array | Sparse) -> Array:
+    """The least-squares solution of least norm, since constraints may be redundant.
+
+    `active` is the Jacobian of the constraints from which the matrix was made.
+    """
     entries = matrix.data if scipy.sparse.issparse(matrix) else matrix
     if not (np.isfinite(entries).all() and np.isfinite(target).all()):
         return np.full(matrix.shape[1], np.nan)
     if not scipy.sparse.issparse(matrix):
         return np.asarray(np.linalg.lstsq(matrix, target, rcond=1e-13)[0])
-    from scipy.sparse.linalg import spsolve
+    from scipy.sparse.linalg import lsmr, spsolve
 
+    # With several constraints for each variable, a factorisation fills in and can take minutes.
+    if _is_overdetermined(active):
+        options = {"atol": 1e-10, "btol": 1e-10, "conlim": 1e13, "maxiter": _ITERATIVE_STEPS}
+        return np.asarray(lsmr(matrix, target, **options)[0])
     upper, lower = (1e-10 * scipy.sparse.eye_array(side) for side in matrix.shape)
     augmented = scipy.sparse.block_array([[upper, matrix], [matrix.T, -lower]], format="csc")
     return np.asarray(spsolve(augmented, np.pad(target, (0, matrix.shape[1])))[len(target) :])

@@ -25,7 +25,10 @@ def centred_on_minimum(findings: Findings) -> MomentRelaxation:
     problem = relaxation.problem
     if not (problem.is_open and relaxation.is_standard and len(problem.objective)):
         return relaxation
-    findings.search(local := LocalProblem.behind(relaxation))
+    local = LocalProblem.behind(relaxation)
+    if local.equalities > 2 * len(local.numbers):  # a search would seldom find a feasible point
+        return relaxation
+    findings.search(local)
     if findings.optimizer is None:
         return relaxation
     z = local.coordinates(findings.optimizer.point)
