@@ -20,6 +20,7 @@ from .identity import AnyIdentity, Identity, fractions, in_rationals, weakened
 from .numerical_check import NOISE, NumericalCheck
 from .repair import Repair
 from .rounding import at_bound, at_optimum
+from .semidefinite import deficits
 from .series import SeriesCheck
 from .verification import holds_exactly, is_well_formed, worst_loss
 from .work import RATIONAL_OPERATION, RoundingError, Work
@@ -28,6 +29,7 @@ _LEAST_WORK = 2e8  # allowed to any attempt in rationals
 _WORK_PER_ENTRY = 3e6  # and beside that for each Gram entry, up to one of the next two
 _MAX_ROUNDING = 4e9
 _MAX_ABSORBING = 5e10  # higher, since a proved result may depend on it
+_MAX_SINGULAR_SIDE = 150  # of a Gram matrix that absorbs in rationals
 _TINY = 200  # Gram entries, up to which absorbing in rationals is always worth a try
 _ENTRY_COST = 100 * RATIONAL_OPERATION  # the least that such an attempt spends on a Gram entry
 
@@ -134,7 +136,12 @@ def _absorbs_exactly(check: NumericalCheck) -> bool:
     if not math.isfinite(charge):
         return False
     unwanted = Polynomial(bare.space, remainder.keep(~is_charged), ()) - Fraction(charge)
-    return holds_exactly(repair.run(unwanted.terms), may_charge=True)
+    repaired = repair.run(unwanted.terms)
+    # Where floats cannot show a matrix to be semidefinite, the exact test grows as its side⁴.
+    large = (b.gram for b in blocks_of(repaired) if len(b.gram) > _MAX_SINGULAR_SIDE)
+    if any(deficits(gram.astype(float)[None]).any() for gram in large):
+        return False
+    return holds_exactly(repaired, may_charge=True)
 
 
 def _rounded(identity: AnyIdentity, effort: float, loss: float = 0.0) -> AnyIdentity | None:
