@@ -1,6 +1,7 @@
 """With --long: the largest size that each survey problem solves in a minute of CPU on one thread.
 
-The search ends at a size that takes over half a minute, or just below one that fails.
+The search ends at a size that takes over a third of a minute, just below one that fails, or when a
+row has used its CPU time.
 """
 
 import functools
@@ -15,6 +16,7 @@ import numpy as np
 from .harness import measure, table
 
 MINUTE = 60
+ROW_SECONDS = 50  # once a row has solved a size and used this much, it tries no other
 
 
 def clique(n, degree):
@@ -130,22 +132,22 @@ def near(found, truth):
 
 # The label, the problem, the first n, and the power of n that the time grows by.
 ROWS = [
-    ("clique in G(n, ½), degree 2", functools.partial(clique, degree=2), 805, 3),
-    ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 39, 6),
-    ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 1800, 3),
-    ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 42, 6),
-    ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 68, 6),
+    ("clique in G(n, ½), degree 2", functools.partial(clique, degree=2), 550, 3),
+    ("clique in G(n, ½), degree 4", functools.partial(clique, degree=4), 34, 6),
+    ("max-cut of G(n, ½), degree 2", functools.partial(max_cut, degree=2), 1600, 3),
+    ("max-cut of G(n, ½), degree 4", functools.partial(max_cut, degree=4), 38, 6),
+    ("tensor PCA, σ = 0.3/n, degree 4", tensor_pca, 62, 6),
     ("matrix completion, r = 2, 30% seen, degree 2", matrix_completion, 300, 3),
-    ("the same by the nuclear norm", nuclear_norm, 700, 3),
-    ("tensor completion, r = 2, 30% seen, degree 4", tensor_completion, 71, 6),
-    ("the same as stated, 70% seen, degree 6", tensor_completion_as_stated, 11, 9),
-    ("decomposition, r = 3n/2, incoherent, degree 6", decomposition, 23, 9),
+    ("the same by the nuclear norm", nuclear_norm, 400, 3),
+    ("tensor completion, r = 2, 30% seen, degree 4", tensor_completion, 62, 6),
+    ("the same as stated, 70% seen, degree 6", tensor_completion_as_stated, 10, 9),
+    ("decomposition, r = 3n/2, incoherent, degree 6", decomposition, 21, 9),
     ("lifting as stated, r = 2, orthonormal, degree 12", lifting_as_stated, 3, 18),
     ("clustering, d = k = 4, separation 8, order 4", clustering, 206, 3),
-    ("the same as stated, d = 1, k = 2, order 2", clustering_as_stated, 20, 6),
-    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 30, 6),
-    ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 71, 6),
-    ("knapsack refuted, r = 1.5, degree 6", knapsack, 24, 9),
+    ("the same as stated, d = 1, k = 2, order 2", clustering_as_stated, 17, 6),
+    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 18, 6),
+    ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 68, 6),
+    ("knapsack refuted, r = 1.5, degree 6", knapsack, 32_000, 1.2),
     ("pseudocalibration, D = 2, degree 2", pseudocalibration, 110, 4),
 ]
 
@@ -180,17 +182,20 @@ def attempt(problem, n):
 
 def climb(problem, n, power):
     """The largest size solved, its time and memory, and the least size that failed."""
-    low, high, best, note = 0, math.inf, ("none", "", ""), ""
+    low, high, best, note, spent = 0, math.inf, ("none", "", ""), "", 0.0
     while low < n < high and high > low * 2 ** (1 / power):
         seconds, megabytes, failure = attempt(problem, n)
+        spent += seconds
         if failure:
             high, note = n, f"{n} {failure}"
             n = (low + high) // 2 if low else int(n * 0.4 ** (1 / power))
+            if low and spent > ROW_SECONDS:
+                break
             continue
         low, best = n, (n, f"{seconds:.0f} s", f"{megabytes:,.0f} MB")
-        if seconds > MINUTE / 2:
+        if seconds > MINUTE / 3 or spent > ROW_SECONDS:
             break
-        aim = max(n + 1, round(n * min(0.7 * MINUTE / seconds, 8) ** (1 / power)))
+        aim = max(n + 1, round(n * min(0.55 * MINUTE / seconds, 8) ** (1 / power)))
         n = aim if aim < high else (low + high) // 2
     return *best, note
 
