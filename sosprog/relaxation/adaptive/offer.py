@@ -33,7 +33,9 @@ def adaptive_method(relaxation: MomentRelaxation) -> Alternative | None:
     if not (problem.degree >= 4 and relaxation.is_standard and lowrank.suits_factors(sdp.sizes)):
         return None
     has_other_basis = relaxation.permutations or problem.quotient.basis or problem.is_linear.any()
-    if has_other_basis or len(problem.squared) or not sdp.is_bounded:
+    # With neither a cost nor a bound on the variables, nothing presses the factors' rank down.
+    is_free = not (sdp.cost.any() or sdp.is_bounded)
+    if has_other_basis or len(problem.squared) or not (sdp.is_bounded or is_free):
         return None
     count, half = int(problem.used.sum()), problem.degree // 2
     rows, terms = _multiples(problem, count)
@@ -43,15 +45,15 @@ def adaptive_method(relaxation: MomentRelaxation) -> Alternative | None:
         return None
     metric = ellipsoid_metric(problem)
     is_thin = metric is not None and condition_number(metric) >= parameters.THIN
-    if not (is_thin or sdp.cost.any()):
+    if not (is_thin or is_free or sdp.cost.any()):
         return None
     frame = rows**3 / 3 + _SPARSE_PRODUCT * terms**2 / dimension(count, problem.degree)
     step = lowrank.splitting_work(_sizes(relaxation)) + _READING * (rows**2 + 6 * terms)
     step += frame / parameters.FRAME_STEPS
     method = functools.partial(iterates, problem, relaxation.assembly, metric, step)
     backend = Backend("lowrank", method, lambda sizes, moments: memory)
-    steps = parameters.THIN_STEPS if is_thin else parameters.USUAL_STEPS
-    return Alternative(backend, steps * step, goes_first=is_thin)
+    steps = parameters.FEW_STEPS if is_thin or is_free else parameters.USUAL_STEPS
+    return Alternative(backend, steps * step, goes_first=is_thin, replaces_factors=is_free)
 
 
 def _multiples(problem: ReducedProblem, count: int) -> tuple[float, float]:

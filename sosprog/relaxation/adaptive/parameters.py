@@ -28,7 +28,7 @@ SAFETY = 1.1  # on the multiple of them that is added
 
 # Choosing the method, reporting and giving up
 THIN = 10.0  # the condition number from which an ellipsoid calls for this method at once
-THIN_STEPS = 300  # in a usual solve of that kind
+FEW_STEPS = 300  # in a usual solve of that kind, or of one without a cost
 USUAL_STEPS = 800  # in one that the other methods have found hard
 FRAME_STEPS = 60  # that a frame lasts, on average
 RETRY = 0.5  # after a failed check, the error must fall to this share before the next

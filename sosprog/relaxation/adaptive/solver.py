@@ -82,7 +82,13 @@ def iterates(
                     shown = found if found.error <= wanted else best
                     yield relaxation.iterate(shown.moments, shown.grams)
                 wanted = min(wanted, parameters.RETRY * found.error)
-            yield from _refutations(frame, repair, previous, step, found)
+            if _may_be_infeasible(previous, step, penalty):
+                if not repair.is_possible:  # the other methods can refute without it
+                    return
+                growth = (step.grams - previous.grams) / (step.value - previous.value)
+                grams, charge = repair(frame.first_grams(growth))
+                if charge < 1:
+                    yield relaxation.iterate(found.moments, grams, Claim.INFEASIBLE)
             if is_last:
                 return
             previous, span = step, max(parameters.LEAST_ROUNDS, int(parameters.SPACING * count))
@@ -112,13 +118,8 @@ def _estimate(
     return _Estimate(moments, grams, size, error, primal_error, charge / size)
 
 
-def _refutations(
-    frame: Frame, repair: GramRepair, previous: Step, step: Step, found: _Estimate
-) -> Iterator[Iterate]:
+def _may_be_infeasible(previous: Step, step: Step, penalty: float) -> bool:
     """Without a feasible point, the Gram matrices grow at a steady rate along a refutation."""
-    gain = step.value - previous.value
     is_steady = abs(step.residual - previous.residual) < parameters.STEADY * step.residual
-    if is_steady and gain > 0:
-        grams, charge = repair(frame.first_grams((step.grams - previous.grams) / gain))
-        if charge < 1:
-            yield frame.storage.relaxation.iterate(found.moments, grams, Claim.INFEASIBLE)
+    gain = step.value - previous.value
+    return is_steady and gain > parameters.STEPS_PER_ROUND * penalty * step.residual**2 / 2

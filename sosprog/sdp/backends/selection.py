@@ -51,11 +51,13 @@ class Alternative:
         backend: The method. Its `iterates` also take the work of a `rival`.
         work: What it usually needs.
         goes_first: Whether the low-rank solver's own methods are sure to be slow.
+        replaces_factors: Whether it competes with the factored method, and not only with splitting.
     """
 
     backend: Backend
     work: float
     goes_first: bool
+    replaces_factors: bool
 
 
 @dataclass(frozen=True)
@@ -191,16 +193,16 @@ def _first_order_methods(sizes: Sizes) -> list[tuple[float, Backend]]:
 def _with_alternative(
     backends: list[Backend], alternative: Alternative | None, rival: float
 ) -> list[Backend]:
-    """The list with the alternative before the low-rank solver, or where that is slow to split."""
-    first, *rest = backends
+    """The list with the alternative before the low-rank solver, or after a brief run of that."""
+    first = backends[0]
     if alternative is None or first.name != LOWRANK.name or alternative.work >= rival:
         return backends
     method = _against(alternative.backend, rival)
     if alternative.goes_first:
-        return [method, *(rest if rival < math.inf else backends)]
+        return [method, *backends]
     iterates: Callable[..., Iterator[Iterate]] = first.iterates
-    brief = replace(first, iterates=functools.partial(iterates, splitting_rival=alternative.work))
-    return [brief, method, *(rest if rival < math.inf else backends)]
+    limit = {"rival" if alternative.replaces_factors else "splitting_rival": alternative.work}
+    return [replace(first, iterates=functools.partial(iterates, **limit)), method, *backends]
 
 
 def _against(backend: Backend, rival: float) -> Backend:
