@@ -11,7 +11,7 @@ import sosprog as sos
 
 from .harness import measure, table
 
-SEED = 733  # no solver was tuned on this seed
+SEED = 734  # no solver was tuned on this seed
 TOLERANCE = 1e-5
 LIMIT = 20
 

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
+from ...numerics import blas_threads
 from ...sdp import SDP, Claim, Iterate, Request
 from ...sdp.backends.lowrank import Schedule
+from ...sdp.backends.lowrank.parameters import THREADED_SIDE
 from ...sdp.backends.work import StallDetector
 from ...sdp.checks import infeasibility
 from ..assembly import Assembly
@@ -52,6 +54,25 @@ def iterates(
     The error lingers until the coordinates suit the solution, so no rate is measured. The method
     gives up when it stalls, or has spent the work `rival` that the next back end needs.
     """
+    found = _iterates(problem, assembly, metric, step_work, request, rival)
+    threads = None if max(side for _, side in sdp.sizes) > THREADED_SIDE else 1
+    while True:
+        with blas_threads(threads):
+            iterate = next(found, None)
+        if iterate is None:
+            return
+        yield iterate
+
+
+def _iterates(
+    problem: ReducedProblem,
+    assembly: Assembly,
+    metric: Array | None,
+    step_work: float,
+    request: Request,
+    rival: float,
+) -> Iterator[Iterate]:
+    sdp = assembly.sdp
     schedule, stall = Schedule(sdp.sizes), StallDetector(parameters.PATIENCE)
     with schedule.checking():
         relaxation = HomogeneousRelaxation(problem, assembly)

@@ -12,8 +12,7 @@ import numpy as np
 
 from ... import clock
 from ...arrays import Array
-from ...numerics import Anderson, blas_threads
-from ...sdp.backends.lowrank.parameters import THREADED_SIDE
+from ...numerics import Anderson
 from . import parameters
 from .frame import Frame
 
@@ -47,17 +46,15 @@ class Step:
 def steps(frame: Frame, point: Array, cost: Array, penalty: float) -> Iterator[Step]:
     """The first step from `point`, and then the last of each round."""
     anderson, pull, count = Anderson(len(point)), cost / penalty, 1
-    side = max(len(slot.block.members) for slot in frame.storage.slots)
     while True:
-        with blas_threads(None if side > THREADED_SIDE else 1):
-            for _ in range(count):
-                clock.checkpoint()
-                blocks = frame.semidefinite(point)
-                slack = blocks - point
-                numbers, value = frame.consistent(blocks + slack, pull)
-                move = frame.storage.spread(numbers)
-                move -= blocks
-                point = anderson.following(point + parameters.RELAXATION * move, move)
+        for _ in range(count):
+            clock.checkpoint()
+            blocks = frame.semidefinite(point)
+            slack = blocks - point
+            numbers, value = frame.consistent(blocks + slack, pull)
+            move = frame.storage.spread(numbers)
+            move -= blocks
+            point = anderson.following(point + parameters.RELAXATION * move, move)
         yield Step(blocks, slack, numbers, move, penalty * value, penalty * (slack - move))
         count = parameters.STEPS_PER_ROUND
 
