@@ -122,6 +122,6 @@ def run(context):
 
     row = table("Large sparse problems", "problem", "variables", "time", "peak memory")
     for problem in max_cut, torus, block_model, completion, theta, synchronisation:
-        for n in (5000, 20_000)[: 1 + (context.long or problem in (max_cut, torus))]:
+        for n in (5000, 20_000)[: 1 + (context.long or problem is not theta)]:
             ours = measure(prepare, problem, n, SEED, limit=120)
             row(problem.__name__, f"{n:,}", described(ours), f"{ours.megabytes:,.0f} MB")
