@@ -73,3 +73,12 @@ def test_a_long_quadratic_has_its_value_and_gradient_in_local_search():
     assert problem.values(z) * problem.units == pytest.approx([z @ A @ z + b @ z + 7, z @ z - 2])
     gradients = problem.jacobian(z) * problem.units[:, None]
     assert gradients == pytest.approx(np.array([(A + A.T) @ z + b, 2 * z]))
+
+
+def test_projection_onto_many_more_equalities_than_variables():
+    """Products of a vector's entries along random pairs determine it, up to its sign."""
+    x, rng = sos.variables("x", 500), np.random.default_rng(4)
+    hidden, (i, j) = rng.uniform(1, 2, 500), rng.integers(0, 500, (2, 5000))
+    system = sos.System(x[i] * x[j] == hidden[i] * hidden[j])
+    problem = LocalProblem.of(system, x @ x, Chart.identity(500), x.space)
+    assert problem.projected(np.ones(500)) == pytest.approx(hidden, abs=1e-9)
