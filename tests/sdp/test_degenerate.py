@@ -67,3 +67,12 @@ def test_a_robust_mean_is_feasible():
     result = system.solve(degree=4, solver="lowrank")
     assert result.status == "feasible"
     assert result.expectation(w[0]) < 0.1  # keeping the outlier would break the variance
+
+
+def test_splitting_survives_clustered_eigenvalues():
+    """On this graph, LAPACK's routine for some of the eigenvectors has failed."""
+    i, j = np.nonzero(np.triu(np.random.default_rng(1).random((100, 100)) < 0.5, 1))
+    x = sos.variables("x", 100)
+    result = sos.System(x**2 == x, x[i] * x[j] == 0).maximize(x.sum(), degree=2, solver="lowrank")
+    assert (result.status, result.proved) == ("optimal", True)
+    assert 5 <= result.bound <= 20  # Juhász: between √n / 2 and 2√n

@@ -53,13 +53,14 @@ class Projection:
 
 
 def _thin_positive_factor(matrix: Array) -> Array:
-    """`positive_factor` of one matrix, which it overwrites, without the other eigenvectors."""
+    """`positive_factor` of one matrix, without the other eigenvectors."""
     from scipy.linalg import eigh
 
     noise = EPSILON * float(np.linalg.norm(matrix))
-    values, vectors = eigh(
-        matrix.T, overwrite_a=True, check_finite=False, subset_by_value=(noise, np.inf)
-    )
+    try:
+        values, vectors = eigh(matrix.T, check_finite=False, subset_by_value=(noise, np.inf))
+    except np.linalg.LinAlgError:  # inverse iteration can fail on a cluster of eigenvalues
+        return positive_factor(matrix[None])
     factor = np.zeros((1, len(matrix), max(len(values), 2)))
     factor[0, :, : len(values)] = vectors * np.sqrt(values)
     return factor
