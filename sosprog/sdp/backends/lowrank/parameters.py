@@ -81,6 +81,7 @@ QUIET_WORK = 1e11  # at least, between bounds that are proved for the sake of pr
 CHECK_SHARE = 0.08  # of the work, for such bounds
 CHECK_STEPS = 2.0  # of the splitting method cost as much as a check
 WARM_UP = 10  # rounds whose rate of convergence says nothing
+RESTART_ROUNDS = 3  # the same for splitting, where it starts afresh after the factors
 USUAL_GRADIENTS = 200  # in a quick solve, at the rank below
 USUAL_RANK = 16
 USUAL_SPLITTING_STEPS = 1000

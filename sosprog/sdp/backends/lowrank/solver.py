@@ -115,7 +115,9 @@ def _rounds(
             return
     progress = StallDetector(parameters.SPLITTING_PATIENCE)
     convergence, earlier = Convergence(splitting_rival), schedule.spent
-    for result in splitting.rounds(program, start, schedule):
+    # After factors that left no start, the first rounds would be judged by the factors' rate.
+    unseen = parameters.RESTART_ROUNDS if start is None and suits_factors(sizes) else 0
+    for result in itertools.islice(splitting.rounds(program, start, schedule), unseen, None):
         spent, target = schedule.spent - earlier, parameters.FIRST_MILESTONE
         is_slow = splitting_rival < math.inf and convergence.is_too_slow(
             spent, result.error, target
