@@ -17,12 +17,13 @@ def main():
     parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(suites)}")
     parser.add_argument("--inputs", type=Path, help="the folder that holds data/ and baselines/")
     parser.add_argument("--peers", type=Path, help="a Python that has the other toolkits")
+    parser.add_argument("--release", type=Path, help="a checkout of an earlier release")
     parser.add_argument("--long", action="store_true", help="add the rows that take minutes")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no suite is named {unknown.pop()}")
     for name in options.suites or suites:
-        suites[name].run(Context(options.inputs, options.peers, options.long))
+        suites[name].run(Context(options.inputs, options.peers, options.release, options.long))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ class Context:
 
     inputs: Path | None
     peers: Path | None
+    release: Path | None
     long: bool
 
     def data(self, name):

@@ -25,9 +25,6 @@ def flagship(context):
         limit = 600 if context.long else 25 * ours.seconds
         theirs = measure(prepare_baseline, context, covariance, 5, limit=limit)
         row(20, seed, *described(ours), theirs, shown(theirs), theirs.ratio_to(ours))
-    for d in (30, 50, 80) if context.long else (30, 50):
-        ours = measure(prepare_solve, spiked(d, 5, FIRST_SEED)[0], 5, limit=d * d / 3)
-        row(d, FIRST_SEED, *described(ours), "", "", "")
 
 
 def shown(found):
@@ -149,20 +146,24 @@ def least_seconds(work):
 
 
 def step_seconds(program, rank):
-    """One gradient, and its products Y·Yᵀ and (S/σ + R)·Y alone."""
+    """One gradient, and its products Y·Yᵀ and (S/σ + R)·Y alone, on all cores."""
+    from sosprog.numerics import parallel_map
     from sosprog.sdp.backends.lowrank.lagrangian import Lagrangian
 
-    flat = program.least_dual.astype(np.float32)
+    flat = program.least_dual().astype(np.float32)
     factors = [np.full((1, stack.side, rank), 0.01, np.float32) for stack in program.stacks]
-    lagrangian = Lagrangian(program, program.double.single(), program.least_dual, factors)
+    operator = program.double.mapped(lambda part: part.single())
     point = np.concatenate(factors, axis=None)
 
-    def products():
-        for stack, factor in zip(program.stacks, factors, strict=True):
-            stack.square(factor, flat)
-            stack.times(flat, factor)
+    def products(share):
+        for at, panel in (panel for part in share for panel in part.panels):
+            panel.square(factors[at], flat)
+            panel.times(flat, factors[at])
 
-    return least_seconds(lambda: lagrangian.gradient(point)), least_seconds(products)
+    with parallel_map(len(operator.shares)) as each:
+        lagrangian = Lagrangian(program, operator, flat, 1.0, factors, each)
+        whole = least_seconds(lambda: lagrangian.gradient(point))
+        return whole, least_seconds(lambda: each(products, operator.shares))
 
 
 def one_step():
@@ -172,7 +173,8 @@ def one_step():
     row = table("One gradient on system A", "d", "rank", "time", "its matrix products", "ratio")
     for d in 20, 40:
         system, _, v = system_a(d, 5)
-        program = ScaledProgram(system.relax(maximize=v.sum() ** 2, degree=4).sdp)
+        matrix = np.random.default_rng(FIRST_SEED).standard_normal((d, d))
+        program = ScaledProgram(system.relax(maximize=v @ matrix @ v, degree=4).sdp)
         for rank in 8, 32, 128:
             whole, part = step_seconds(program, rank)
             row(d, rank, f"{1e3 * whole:.2f} ms", f"{1e3 * part:.2f} ms", f"{whole / part:.1f}x")

@@ -76,6 +76,7 @@ def check_dual(sdp: SDP, cost: Array, grams: Sequence[Array], multipliers: Array
     absorbed = has_entries & (sdp.magnitudes > _UNIT_MOMENT)
     change = 1.001 * _per_entry(sdp, error * absorbed)
     shortfall, doubt = np.where(has_entries, 0, -leftover), np.where(absorbed, 0, error)
+    del target, spread, leftover, error  # the factorisations need the memory
     for family, gram in zip(sdp.families, repaired, strict=True):
         margins = np.zeros((family.count, family.side))
         if absorbed.any():  # by Gershgorin's theorem

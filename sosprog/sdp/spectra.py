@@ -1,6 +1,7 @@
 """The low end of a large symmetric matrix's spectrum, at the price of Cholesky factorisations.
 
-Only NumPy's BLAS is used: SciPy brings its own, and their idle threads slow each other down.
+Large products are NumPy's, and SciPy's LAPACK stays on one thread. Each brings a pool of threads,
+and the idle ones of one pool slow the other down.
 """
 
 from __future__ import annotations
@@ -11,10 +12,12 @@ import numpy as np
 
 from .. import clock
 from ..arrays import EPSILON, Array
+from ..numerics import blas_threads
 
-_LEAST_PANEL = 64  # rows; up to here NumPy factorises and inverts a diagonal block quickly
+_LEAST_PANEL = 64  # rows; up to here LAPACK factorises and inverts a diagonal block quickly
 _PANELS = 16  # to a large matrix, so that its products are wide enough to run at full speed
 _SHIFT_GROWTH = 4.0
+_DEPENDENT = 300  # roundings; a unit vector with a smaller squared distance from others is dropped
 _FIRST_SHIFT = 1e-6  # of the largest diagonal entry: about what a solver's last iterate needs
 _VECTORS, _STEPS = 8, 6  # of block Krylov, enough for a shift that is one growth too large
 
@@ -57,23 +60,22 @@ def _factorise(matrix: Array, shift: float, upper: Array) -> list[Array]:
         b = min(a + width, side)
         rows = upper[:a, a:b].T @ upper[:a, a:]
         np.subtract(matrix[a:b, a:], rows, out=rows)
-        pivots.append(_inverse_factor(rows[:, : b - a], shift))
+        np.einsum("ii->i", rows[:, : b - a])[:] += shift
+        pivots.append(_inverse_factor(rows[:, : b - a]))
         np.matmul(pivots[-1].T, rows, out=upper[a:b, a:])
     return pivots
 
 
-def _inverse_factor(matrix: Array, shift: float) -> Array:
-    """The inverse of U, where matrix + shift·I = UᵀU."""
-    side = len(matrix)
-    if side <= _LEAST_PANEL:
-        lower = np.linalg.cholesky(matrix + shift * np.eye(side))
-        return np.linalg.inv(lower.T).astype(matrix.dtype)
-    half, inverse = side // 2, np.zeros_like(matrix)
-    first = inverse[:half, :half] = _inverse_factor(matrix[:half, :half], shift)
-    corner = first.T @ matrix[:half, half:]
-    last = inverse[half:, half:] = _inverse_factor(matrix[half:, half:] - corner.T @ corner, shift)
-    inverse[:half, half:] = -first @ corner @ last
-    return inverse
+def _inverse_factor(matrix: Array) -> Array:
+    """The inverse of U, where matrix = UᵀU."""
+    from scipy.linalg import get_lapack_funcs
+
+    cholesky, invert = get_lapack_funcs(("potrf", "trtri"), dtype=matrix.dtype)
+    with blas_threads(1):
+        upper, failure = cholesky(matrix)
+        if failure:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        return np.asarray(invert(upper, overwrite_c=True)[0])
 
 
 def negative_part(matrix: Array) -> float:
@@ -94,7 +96,8 @@ def negative_part(matrix: Array) -> float:
         if shift <= -_SHIFT_GROWTH * least:
             break
         del inverse
-        shift = max(-2 * least, shift / 100)
+        # A matrix that looks definite needs only one more factorisation to show it.
+        shift = min(2 * noise, shift / 2) if values[0] > 0 else max(-2 * least, shift / 100)
     return least
 
 
@@ -106,8 +109,8 @@ def lowest_pairs(
     The values are upper estimates. Without the inverse, the crowd of eigenvalues near zero that
     an almost optimal matrix has would hide its negative ones.
     """
-    basis = latest = orthonormal(start.astype(matrix.dtype))
-    for _ in range(steps):
+    basis = latest = orthonormal(inverse @ start)
+    for _ in range(steps - 1):
         latest = extension(basis, inverse @ latest)
         basis = np.hstack([basis, latest])
     values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
@@ -116,12 +119,16 @@ def lowest_pairs(
 
 def orthonormal(vectors: Array) -> Array:
     """An orthonormal basis of the span, without directions that rounding could have made."""
-    gram = (vectors.T @ vectors).astype(float)
-    scale = 1 / np.sqrt(np.maximum(np.diag(gram), np.finfo(vectors.dtype).tiny))
-    values, rotation = np.linalg.eigh(scale[:, None] * gram * scale)
-    kept = values > 100 * np.finfo(vectors.dtype).eps * values.max(initial=0)
-    mixing = scale[:, None] * rotation[:, kept] / np.sqrt(values[kept])
-    return np.asarray(vectors @ mixing.astype(vectors.dtype))
+    from scipy.linalg.lapack import dpstrf, dtrtri
+
+    precision, gram = np.finfo(vectors.dtype), (vectors.T @ vectors).astype(float)
+    scale = 1 / np.sqrt(np.maximum(gram.diagonal(), precision.tiny))
+    with blas_threads(1):
+        upper, order, rank, _ = dpstrf(scale[:, None] * gram * scale, _DEPENDENT * precision.eps)
+        mixing, kept = np.zeros((len(gram), rank), vectors.dtype), order[:rank] - 1
+        if rank:
+            mixing[kept] = scale[kept, None] * np.triu(dtrtri(upper[:rank, :rank])[0])
+    return np.asarray(vectors @ mixing)
 
 
 def extension(basis: Array, vectors: Array) -> Array:

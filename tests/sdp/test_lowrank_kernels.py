@@ -18,7 +18,7 @@ from reference import noise_covariance, sparse_eigenvalue
 @pytest.fixture(params=["whole", "divided", "compiled"])
 def division(request, monkeypatch):
     """Treats small programs as large ones are treated."""
-    monkeypatch.setattr(parameters, "PANEL_WIDTHS", (16, 16))
+    monkeypatch.setattr(parameters, "PANEL_WIDTHS", (6, 6))
     if request.param != "whole":
         monkeypatch.setattr(parameters, "LEAST_SHARE", 100)
         monkeypatch.setattr(operators, "blas_thread_count", lambda: 3)
@@ -63,7 +63,7 @@ def test_the_gradient_against_dense_least_squares(division, make, monkeypatch):
     ]
     with parallel_map(3) as each:
         dual = np.zeros(program.double.length)
-        lagrangian = Lagrangian(program, program.tied_part(), dual, factors, each)
+        lagrangian = Lagrangian(program, program.tied_part(), dual, 1.0, factors, each)
         found = lagrangian.gradient(np.concatenate(factors, axis=None))
     assert found == pytest.approx(np.concatenate(expected, axis=None), abs=1e-6)
 

@@ -28,3 +28,10 @@ def subtract(
     """Take the terms, at these moments, off the entries."""
     for i in range(len(columns)):
         entries[i if rows is None else rows[i]] -= values[i] * moments[columns[i]]
+
+
+@numba.njit(nogil=True)
+def approach(target: Array, values: Array, step: float) -> None:
+    """Move the values this share of the way to the target."""
+    for i in range(len(values)):
+        values[i] += step * (target[i] - values[i])

@@ -11,16 +11,16 @@ from . import parameters
 class _Curvature:
     """The latest steps s and changes of the gradient y, and the inverse Hessian they suggest."""
 
-    def __init__(self, scaling: Array, precondition: Callable[[Array], Array]) -> None:
+    def __init__(self, scaling: Array, precondition: Callable[[Array], Array], memory: int) -> None:
         self._precondition, self._scaling = precondition, scaling
-        self._steps, self._changes = np.empty((2, parameters.MEMORY, len(scaling)), scaling.dtype)
-        self._products = np.zeros((parameters.MEMORY,) * 2)  # sᵢ·yⱼ, where i is not after j
+        self._steps, self._changes = np.empty((2, memory, len(scaling)), scaling.dtype)
+        self._products = np.zeros((memory, memory))  # sᵢ·yⱼ, where i is not after j
         self._seen, self._length = 0, 1.0
 
     def learn(self, step: Array, change: Array) -> None:
         if (product := float(step @ change)) <= 0:
             return
-        at, self._seen = self._seen % parameters.MEMORY, self._seen + 1
+        at, self._seen = self._seen % len(self._steps), self._seen + 1
         self._steps[at], self._changes[at], self._products[at] = step, change, 0
         self._products[: self._seen, at] = self._steps[: self._seen] @ change
         self._length = product / float(change @ (self._scaling * change))
@@ -46,12 +46,13 @@ def descend(
     scaling: Array,
     project: Callable[[Array], Array],
     finished: Callable[[int, Array], bool],
+    memory: int,
 ) -> tuple[Array, Array]:
     """Step until `finished(steps, gradient)`. The last gradient taken is at the point returned.
 
     `scaling` estimates the diagonal of the inverse Hessian, and `project` keeps steps feasible.
     """
-    curvature = _Curvature(scaling, lambda vector: project(scaling * vector))
+    curvature = _Curvature(scaling, lambda vector: project(scaling * vector), memory)
     gradient, steps = gradient_at(point), 0
     while not finished(steps, gradient):
         step = curvature.direction(gradient)

@@ -1,7 +1,7 @@
 """The augmented Lagrangian method on factors: the blocks are X = Y·Yᵀ, with few columns in Y.
 
 With R = X - A(y) the distance from the nearest moment matrix, each round lowers
-⟨S, X⟩ + σ/2·‖R‖² over Y, adds σ·R to the dual point S, and lets S choose the next rank.
+⟨S, X⟩ + σ/2·‖R‖² over Y, moves the dual point S along R, and lets S choose the next rank.
 """
 
 from __future__ import annotations
@@ -26,33 +26,39 @@ logger = logging.getLogger("sosprog")
 
 
 class _PenaltyRule:
-    """The penalty σ, and the momentum of the dual point.
+    """The penalty σ, the momentum of the dual point, and the length of its steps within a round.
 
-    Residuals that point the same way in successive rounds show that S is far from optimal, and
-    raise σ. A subproblem that was solved only roughly lowers it.
+    Changes of S that point the same way in successive rounds show that S is far from optimal, and
+    raise σ. A subproblem that was solved only roughly lowers it. Changes that reverse show that S
+    overshoots, and shorten its steps.
     """
 
     def __init__(self, unit: float) -> None:
         self.penalty = self._usual = parameters.USUAL_PENALTY * unit
-        self._residual: Array | None = None
+        self.dual_step = parameters.DUAL_STEPS[1]
+        self._change: Array | None = None
         self._push: Array | float = 0.0
 
-    def advance(self, dual: Array, residual: Array, inexactness: float) -> None:
+    def advance(self, dual: Array, change: Array, inexactness: float) -> None:
         """Extrapolate S, in place, and choose the next penalty."""
-        last, self._residual = self._residual, residual
-        agreement = 0.0 if last is None else _cosine(last, residual)
+        last, self._change = self._change, change
+        agreement = 0.0 if last is None else _cosine(last, change)
+        if last is not None:
+            fall, rise = parameters.DUAL_STEP_CHANGES
+            self.dual_step *= rise if agreement > 0 else fall
+            self.dual_step = float(np.clip(self.dual_step, *parameters.DUAL_STEPS))
         if agreement > parameters.AGREEMENT:
             self._push *= parameters.MOMENTUM
-            self._push += parameters.EXTRAPOLATION * self.penalty * residual
+            self._push += parameters.EXTRAPOLATION * change
             dual += self._push
         else:
             self._push = 0.0
-        change = (
+        factor = (
             (parameters.INEXACTNESS / max(inexactness, 1e-9)) ** parameters.INEXACTNESS_GAIN
             * np.exp(parameters.AGREEMENT_GAIN * (agreement - parameters.AGREEMENT))
             * (self._usual / self.penalty) ** parameters.RETURN_GAIN
         )
-        ratio = self.penalty / self._usual * np.clip(change, *parameters.PENALTY_CHANGES)
+        ratio = self.penalty / self._usual * np.clip(factor, *parameters.PENALTY_CHANGES)
         self.penalty = self._usual * float(np.clip(ratio, *parameters.PENALTY_RATIOS))
 
 
@@ -66,6 +72,8 @@ def rounds(
     dual = (program.least_dual() if start is None else start.dual).astype(np.float32)
     precise = program.tied_part()
     operator, rule = precise.mapped(lambda part: part.single()), _PenaltyRule(program.penalty_unit)
+    if start is not None:
+        rule.penalty *= parameters.WARM_PENALTY
     full_size = sum(stack.count * stack.side**2 for stack in program.stacks)
     for count in itertools.count():
         limit = min(parameters.MOST_STEPS, parameters.FIRST_STEPS + parameters.MORE_STEPS * count)
@@ -74,15 +82,19 @@ def rounds(
         schedule.spend(parameters.LEAST_STEPS * work)
         stopped = functools.partial(schedule.spend, work)
         with parallel_map(len(operator.shares)) as each:
-            lagrangian = Lagrangian(program, operator, dual / penalty, factors, each)
-            if (found := lagrangian.lower(limit, stopped)) is None:
+            found = Lagrangian(program, operator, dual, penalty, factors, each).lower(
+                limit, rule.dual_step, stopped
+            )
+            if found is None:
                 return
-            np.multiply(found.dual, penalty, out=dual)
+            dual += found.change
             value, multipliers = program.repair(dual, each=each)
-        steps = refactor(found.factors, found.dual)
+        steps = refactor(found.factors, dual, penalty)
         factors = [step.factor for step in steps]
-        charge = -penalty * float(program.traces @ [step.least for step in steps])
-        gap = program.gap(found.moments, value, charge)
+        charge = -float(program.traces @ [step.least for step in steps])
+        # R lowers the moments' cost by about ⟨S, R⟩, which can hide as much of the gap.
+        hidden = parameters.BIAS_SHARE * program.inner(dual, found.residual)
+        gap = max(program.gap(found.moments, value - bias, charge) for bias in (0, hidden))
         error = program.error(found.moments, gap, parameters.SPECTRAL_SHARE * found.distance)
         ranks = [factor.shape[2] for factor in factors]
         logger.debug("lowrank: penalty %.3g, charge %.1e, ranks %s", penalty, charge, ranks)
@@ -90,7 +102,7 @@ def rounds(
         if sum(factor.size for factor in factors) > parameters.THIN * full_size:
             return
         unfinished = np.linalg.norm([found.remainder, *(step.change for step in steps)])
-        rule.advance(dual, found.residual, float(unfinished) / max(found.distance, 1e-30))
+        rule.advance(dual, found.change, float(unfinished) / max(found.distance, 1e-30))
         if gap < parameters.SINGLE_LIMIT * penalty and found.distance < parameters.SINGLE_RESIDUAL:
             operator, dual = precise, dual.astype(float, copy=False)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
@@ -27,9 +28,13 @@ class Kernel:
     coordinates: Array  # C with Q = N·C
     rows: Sparse  # block(y)·N, flattened, is rows @ equalities @ y
 
+    @cached_property
+    def _bases(self) -> dict[np.dtype, Array]:
+        return {np.dtype(kind): self.basis.astype(kind, copy=False) for kind in (np.float32, float)}
+
     def project(self, vectors: Array) -> Array:
         """The part of each column that is orthogonal to the kernel."""
-        basis = self.basis.astype(vectors.dtype, copy=False)
+        basis = self._bases[vectors.dtype]
         return np.asarray(vectors - basis @ (basis.T @ vectors))
 
     def restrict(self, matrix: Array, on_kernel: float = 0.0) -> Array:
@@ -37,7 +42,7 @@ class Kernel:
 
         Returns Z.
         """
-        basis = self.basis.astype(matrix.dtype, copy=False)
+        basis = self._bases[matrix.dtype]
         half = matrix @ basis
         half -= (basis @ (basis.T @ half) + on_kernel * basis) / 2
         left, right = np.hstack([half, basis]), np.hstack([basis, half]).T

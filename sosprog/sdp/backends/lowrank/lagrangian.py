@@ -1,6 +1,7 @@
 """One round's objective, ⟨S, X⟩/σ + ‖R‖²/2, as a function of the factors Y of X = Y·Yᵀ.
 
-R = X - A(y) is the distance from the nearest moment matrix.
+R = X - A(y) is the distance from the nearest moment matrix. After each step, S already moves a
+small part of the way to S + σ·R. That saves rounds, and keeps the rank from overshooting.
 """
 
 from __future__ import annotations
@@ -26,43 +27,57 @@ class Descent:
 
     factors: list[Array]
     moments: Array
-    dual: Array  # the next dual point over σ: S/σ + R
+    change: Array  # of S, with a last step of σ·R; in single precision
     residual: Array  # R
     distance: float  # ‖R‖
     remainder: float  # about how far X would yet move, if the descent went on
 
 
 class Lagrangian:
-    """The factors are handled as one vector. `dual` is S/σ, and `lower` overwrites it."""
+    """The factors are handled as one vector."""
 
     def __init__(
         self,
         program: ScaledProgram,
         operator: Operator,
         dual: Array,
+        penalty: float,
         factors: list[Array],
         each: Map = map,
     ) -> None:
-        self._program, self._operator, self._dual, self._each = program, operator, dual, each
+        self._program, self._operator, self._each = program, operator, each
+        self._first, self._penalty, self._dual = dual, penalty, dual / penalty
         self._point = _joined(factors).astype(dual.dtype, copy=False)
         self._shapes = [factor.shape for factor in factors]
         self._ends = np.cumsum([factor.size for factor in factors]).tolist()
         self._updated = np.empty_like(dual)
+        self._dual_step = 0.0  # the share of the last R that is yet to be added to S/σ
         self._scaling = self._inverse_curvature()
 
-    def lower(self, limit: int, stopped: Callable[[], bool]) -> Descent | None:
-        """Descend for at most `limit` steps; None if there seems to be no minimum."""
+    def lower(self, limit: int, dual_step: float, stopped: Callable[[], bool]) -> Descent | None:
+        """Descend for at most `limit` steps; None if there seems to be no minimum.
+
+        After each step S gains up to `dual_step`·σ·R, and the less the further X is from the
+        minimum. If S ran ahead of X, the two would oscillate.
+        """
 
         def finished(steps: int, gradient: Array) -> bool:
             if stopped() or steps >= limit:
                 return True
-            enough = parameters.REMAINDER * self._distance
-            return steps >= parameters.LEAST_STEPS and self._remainder(gradient) < enough
+            share = self._remainder(gradient) / max(self._distance, 1e-30)
+            self._dual_step = dual_step * max(1 - share / parameters.DUAL_REMAINDER, 0)
+            return steps >= parameters.LEAST_STEPS and share < parameters.REMAINDER
 
         program = self._program
+        # Reading the history should cost little beside a gradient.
+        memory = int(
+            np.clip(
+                parameters.MEMORY_SHARE * len(self._dual) / len(self._point), *parameters.MEMORIES
+            )
+        )
         with np.errstate(over="ignore", invalid="ignore"):
             point, gradient = descend(
-                self.gradient, self._point, self._scaling, self._project, finished
+                self.gradient, self._point, self._scaling, self._project, finished, memory
             )
             if not float(point @ point) < parameters.DIVERGED:
                 return None
@@ -73,13 +88,20 @@ class Lagrangian:
                 stack.square(factor, blocks)
             self._moments, _ = program.nearest_moments(program.double.adjoint(blocks, self._each))
         residual = np.subtract(self._updated, self._dual, out=self._dual)
-        return Descent(factors, self._moments, self._updated, residual, self._distance, remainder)
+        change = np.multiply(self._updated, self._penalty, out=self._updated)
+        change -= self._first
+        change = change.astype(np.float32, copy=False)
+        return Descent(factors, self._moments, change, residual, self._distance, remainder)
 
     def gradient(self, point: Array) -> Array:
         """(S/σ + R)·Y, within the faces."""
         program, operator, factors = self._program, self._operator, self._split(point)
 
+        step, self._dual_step = self._dual_step, 0.0
+
         def square(part: Part) -> None:
+            if step:
+                part.advance(self._updated, self._dual, step)
             for at, panel in part.panels:
                 panel.square(factors[at], self._updated)
 

@@ -1,12 +1,12 @@
 """Every tuned number. The program is scaled so that they serve all problems."""
 
 # Storage
-PANELS = 16  # to a block, which then stores little beyond its triangle,
-PANEL_WIDTHS = 128, 256  # but wide enough for fast products, and narrow enough for the cache
+PANELS = 8  # to a block, which then stores little beyond its triangle,
+PANEL_WIDTHS = 64, 256  # but wide enough for fast products, and narrow enough for the cache
 LEAST_SHARE = 150_000  # stored numbers for each thread; on fewer, waking it costs what it saves
 MOST_THREADS = 8  # each has sums of its own for all the moments, and one thread adds those up
 LEAST_COMPILED = 2_000_000  # stored numbers; from here on, a solve repays loading Numba
-THREADED_SIDE = 1500  # from here on, BLAS's threads repay waking them for a rank step
+THREADED_SIDE = 2500  # from here on, BLAS's threads repay waking them for a rank step
 SMALL_SIDE = 100  # up to here, a full eigendecomposition is cheaper than following a few vectors
 NARROW_ENTRY = 4  # an entry with more moments borders the normal equations, so as not to fill them
 FEW_TIES = 0.15  # if at most this share of entries depends on others, only those are visited
@@ -14,47 +14,52 @@ REGULARISATION = 1e-9  # equalities may depend on each other
 CONTRADICTION = 1e-7  # how nearly the equalities must give y₀ = 0 to be shown as a refutation
 
 # The factored method: descent
-MEMORY = 5  # of L-BFGS; more saves fewer steps than it costs
+MEMORIES = 4, 12  # of L-BFGS; more saves fewer steps than it costs
+MEMORY_SHARE = 0.8  # of the blocks' storage, the most that its steps may take
 BACKTRACKS = 6
 OVERSHOOT = 0.8  # a step is kept unless it ends climbing at this share of its first slope
-ROW_CURVATURE = 3.5  # the weight of S's diagonal in the preconditioner
-ROW_FLOOR = 0.6  # of the diagonal's mean, added so that no row is taken for flat
-LEAST_STEPS = 10  # a round's other work costs about as much
-FIRST_STEPS = 10  # early rounds have a poor dual point, and are not worth solving well
+ROW_CURVATURE = 6.0  # the weight of S's diagonal in the preconditioner
+ROW_FLOOR = 0.7  # of the diagonal's mean, added so that no row is taken for flat
+LEAST_STEPS = 7  # a round's other work costs about as much
+FIRST_STEPS = 22  # at most; early rounds have a poor dual point, and are not worth solving well
 MORE_STEPS = 1
 MOST_STEPS = 90
-REMAINDER = 0.1  # a round ends once X is about this share of its residual from the minimum
+REMAINDER = 0.08  # a round ends once X is about this share of its residual from the minimum
 DIVERGED = 1e6  # a trace, where 1 is expected
-PULL = 0.02  # the least weight of y₀ = 1, which one entry among millions would not enforce
+PULL = 0.03  # the least weight of y₀ = 1, which one entry among millions would not enforce
 
 # The factored method: ranks
 FACTORED_SIDE = 30  # smaller blocks are decomposed faster than their factors descend
 FIRST_RANK = 24
 THIN = 0.6  # factors larger than this share of their blocks save nothing
-DIRECTIONS = 24  # the fewest eigenvectors followed; a round can add as many columns
+DIRECTIONS = 16  # the fewest eigenvectors followed; a round can add as many columns
 DEEP = 0.2  # twice as many are followed as have this share of the least eigenvalue
 SLIM = 20  # but never more than the side over this, or the rank overshoots
 DIRECTION_NOISE = 0.1  # lets in eigenvectors that last round's vectors miss altogether
-KRYLOV_STEPS = 2  # one step misses eigenvalues, and doubles the rounds on some problems
-FIRST_SHIFT = 1e-2
+KRYLOV_STEPS = 2  # one step misses eigenvalues
+FIRST_SHIFT = 0.05
 SHIFT_MARGIN = 1.5  # over the last least eigenvalue, so that most factorisations succeed at once
 WARM_CUTOFF = 1e-4  # of a start's largest eigenvalue: the rest is the last solve's error
 
 # The factored method: the penalty
-USUAL_PENALTY = 6.0  # for the unit of `ScaledProgram.penalty_unit`
-PENALTY_RATIOS = 0.25, 200.0  # to the usual one
+USUAL_PENALTY = 4.0  # for the unit of `ScaledProgram.penalty_unit`
+PENALTY_RATIOS = 0.5, 300.0  # to the usual one
+WARM_PENALTY = 3.0  # times the usual one, for a start near the optimum
 PENALTY_CHANGES = 0.7, 2.5  # in one round
-INEXACTNESS = 0.4  # the share of its residual that a round should leave unsolved
-AGREEMENT = 0.2  # the cosine of successive residuals from which S is extrapolated
-INEXACTNESS_GAIN = 0.4
-AGREEMENT_GAIN = 0.8
-RETURN_GAIN = (
-    0.17  # without it, near ties between optimisers raise the penalty until descent stalls
-)
-EXTRAPOLATION = 0.8  # S is extrapolated by this share of its step,
-MOMENTUM = 0.6  # and by this share of its last extrapolation
+INEXACTNESS = 0.6  # the share of its residual that a round should leave unsolved
+AGREEMENT = 0.15  # the cosine of successive changes from which S is extrapolated
+INEXACTNESS_GAIN = 0.35
+AGREEMENT_GAIN = 0.65
+RETURN_GAIN = 0.15  # without it, near ties raise the penalty until descent stalls
+EXTRAPOLATION = 0.45  # S is extrapolated by this share of its step,
+MOMENTUM = 0.4  # and by this share of its last extrapolation
+DUAL_STEPS = 0.005, 0.3  # the largest share of σ·R that S gains after one step of descent
+DUAL_REMAINDER = 0.5  # S waits while X is further than this share of R from the minimum
+DUAL_STEP_CHANGES = 0.4, 2.0  # in one round
 SINGLE_LIMIT = 3e-7  # single precision serves until the gap is this share of the penalty
 SINGLE_RESIDUAL = 1e-4  # and the residual is this small
+SINGLE_ANSWER = 5e-7  # Gram matrices with a larger error lose nothing in single precision
+BIAS_SHARE = 0.4  # of ⟨S, R⟩ is counted, since it is a rough estimate
 SPECTRAL_SHARE = 0.5  # the residual's largest eigenvalue is seldom more of its norm
 
 # The splitting method

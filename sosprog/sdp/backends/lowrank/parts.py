@@ -42,6 +42,13 @@ class Part(abc.ABC):
         own += dual[self.span]
         return squares
 
+    def advance(self, flat: Array, dual: Array, step: float) -> None:
+        """Add `step`·R to S, given S + R, which is overwritten."""
+        own = flat[self.span]
+        own -= dual[self.span]
+        own *= step
+        dual[self.span] += own
+
     @abc.abstractmethod
     def single(self) -> Self:
         """A copy in single precision that shares the index arrays."""
@@ -110,6 +117,9 @@ class TiedPart(SparsePart):
         flat[self.places] += residual
         return float(residual @ residual)
 
+    def advance(self, flat: Array, dual: Array, step: float) -> None:
+        dual[self.places] += step * (flat[self.places] - dual[self.places])
+
 
 @dataclass(frozen=True, eq=False)
 class CompiledPart(Part):
@@ -143,6 +153,11 @@ class CompiledPart(Part):
         from .compiled import subtract
 
         subtract(self.rows, self.columns, self.values, moments, flat[self.span])
+
+    def advance(self, flat: Array, dual: Array, step: float) -> None:
+        from .compiled import approach
+
+        approach(flat[self.span], dual[self.span], dual.dtype.type(step))
 
     def single(self) -> Self:
         return replace(self, values=self.values.astype(np.float32))

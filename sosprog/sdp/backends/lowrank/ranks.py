@@ -21,7 +21,7 @@ class Refactored:
 
     factor: Array
     change: float  # of Y·Yᵀ, in the Frobenius norm
-    least: float  # the least eigenvalue of S/σ, or 0 if that is positive
+    least: float  # the least eigenvalue of S, or 0 if that is positive
 
 
 class RankSteps:
@@ -32,10 +32,12 @@ class RankSteps:
         self._is_large = max(stack.side for stack in stacks) >= parameters.THREADED_SIDE
         self._threads = threads
 
-    def __call__(self, factors: list[Array], dual: Array) -> list[Refactored]:
-        """`dual` is S/σ."""
+    def __call__(self, factors: list[Array], dual: Array, penalty: float) -> list[Refactored]:
+        """The new factors, for S and σ."""
         with nullcontext(map) if self._is_large else parallel_map(self._threads) as each:
-            return list(each(lambda at: self._steps[at](factors[at], dual), range(len(factors))))
+            return list(
+                each(lambda at: self._steps[at](factors[at], dual, penalty), range(len(factors)))
+            )
 
 
 class RankStep:
@@ -50,20 +52,20 @@ class RankStep:
         self._vectors, self._count = np.zeros((stack.side, 0)), parameters.DIRECTIONS
         self._shift = parameters.FIRST_SHIFT
 
-    def __call__(self, factor: Array, dual: Array) -> Refactored:
-        """`dual` is S/σ."""
+    def __call__(self, factor: Array, dual: Array, penalty: float) -> Refactored:
+        """The new factor, for S and σ."""
         stack = self._stack
         matrices = stack.unpack(dual)
         if stack.face is not None:
             stack.face.restrict(matrices[0], on_kernel=float(abs(matrices[0].diagonal()).max()))
         if stack.side <= parameters.SMALL_SIDE:
             least = float(np.linalg.eigvalsh(matrices).min(initial=0))
-            factor, change = _stepped(factor, matrices)
+            factor, change = _stepped(factor, matrices / penalty)
         else:
             least = self._follow_lowest(matrices[0])
             basis = orthonormal(factor[0])
             basis = np.hstack([basis, extension(basis, self._vectors)])
-            coordinates, change = _stepped(basis.T @ factor, basis.T @ (matrices @ basis))
+            coordinates, change = _stepped(basis.T @ factor, basis.T @ (matrices @ basis) / penalty)
             factor = basis @ coordinates
         return Refactored(stack.on_face(factor), change, least)
 

@@ -152,7 +152,9 @@ class ScaledProgram:
         if not len(self._priced):
             return self.iterate(result.moments, self.least_dual(), np.zeros(len(self.explicit)))
         dual, multipliers = result.dual, result.multipliers
-        if dual.dtype != float and not self.sdp.is_bounded:  # its residual then counts in full
+        if self.sdp.is_bounded and result.error > parameters.SINGLE_ANSWER:
+            return self.iterate(result.moments, dual, multipliers, precision=np.float32)
+        if dual.dtype != float:
             _, multipliers = self.repair(dual := dual.astype(float))
         return self.iterate(result.moments, dual, multipliers)
 
@@ -170,7 +172,7 @@ class ScaledProgram:
         """An iterate of a program with these constraints and any cost, scaled."""
         dual, multipliers = np.empty(self.double.length), iterate.multipliers.copy()
         for stack in self.stacks:
-            grams = iterate.grams[stack.family][stack.blocks].copy()
+            grams = iterate.grams[stack.family][stack.blocks].astype(float)
             if stack.face is not None:
                 stack.face.absorb(grams[0], multipliers)
             stack.pack(grams, dual)
@@ -197,7 +199,12 @@ class ScaledProgram:
             yield Iterate(direction, (), np.zeros(0), Claim.UNBOUNDED)
 
     def iterate(
-        self, moments: Array, dual: Array, explicit: Array, claim: Claim = Claim.APPROXIMATE
+        self,
+        moments: Array,
+        dual: Array,
+        explicit: Array,
+        claim: Claim = Claim.APPROXIMATE,
+        precision: type = float,
     ) -> Iterate:
         """Undo the scaling, and turn what S has on the kernels into multipliers."""
         multipliers = np.zeros(self.sdp.equalities.shape[0])
@@ -211,7 +218,7 @@ class ScaledProgram:
             if not self.sdp.is_bounded:  # negative eigenvalues must then show in the residual
                 factor = positive_factor(grams)
                 grams = factor @ factor.mT
-            parts[stack.family].append(grams.astype(dual.dtype, copy=False))
+            parts[stack.family].append(grams.astype(precision, copy=False))
         joined = tuple(part[0] if len(part) == 1 else np.concatenate(part) for part in parts)
         return Iterate(moments.astype(float), joined, multipliers, claim)
 

@@ -16,7 +16,7 @@ from .schedule import Schedule, gradient_work, splitting_work
 
 logger = logging.getLogger("sosprog")
 
-_FACTORED_BYTES = 200  # for each distinct entry, with the checks
+_FACTORED_BYTES = 110  # for each distinct entry, with the checks, beyond what assembly took
 _SPLITTING_BYTES = 600
 
 

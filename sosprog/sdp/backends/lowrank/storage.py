@@ -69,8 +69,8 @@ class Panel:
 class Stack:
     """`count` blocks of one family from number `first` on, stored from `offset` on.
 
-    A small block is one panel, and so is stored in full. A large one takes little more than its
-    lower triangle.
+    Several blocks are one panel, and so are stored in full. A single large block takes little more
+    than its lower triangle.
     """
 
     family: int
@@ -84,7 +84,7 @@ class Stack:
     def panels(self) -> list[Panel]:
         """The panels, from left to right."""
         width = np.clip(self.side // parameters.PANELS, *parameters.PANEL_WIDTHS)
-        pieces = -(-self.side // int(width))
+        pieces = -(-self.side // int(width)) if self.count == 1 else 1
         cuts = [self.side * piece // pieces for piece in range(pieces + 1)]
         found: list[Panel] = []
         for a, b in itertools.pairwise(cuts):
