@@ -12,7 +12,7 @@ import scipy.sparse
 from .. import clock
 from ..algebra import Polynomial, Space, Terms, flattened, monomials
 from ..algebra.calculus import differentiate, evaluate_monomials
-from ..arrays import Array, Sparse
+from ..arrays import EPSILON, Array, Sparse
 from ..orthogonal import HIGH_DEGREE
 from ..orthogonal.evaluation import SeriesList
 from ..relaxation import MomentRelaxation
@@ -119,6 +119,12 @@ class LocalProblem:
             return self._quadratics.values(z)
         return np.bincount(self.terms.entry, self._summands(self.terms, z), self.terms.size)
 
+    def highest_cost(self, z: Array) -> float:
+        """Polynomial 0 at z, plus what rounding may have taken off it."""
+        clock.checkpoint()
+        summands = self._summands(self.terms, z)[: self.terms.counts[0]]
+        return float(summands.sum() + 4 * EPSILON * abs(summands).sum())
+
     @property
     def work(self) -> int:
         """The multiplications that one gradient takes."""
@@ -169,7 +175,7 @@ class LocalProblem:
         for _ in range(_NEWTON_STEPS):
             values, jacobian = self.values(z), self.jacobian(z)
             active[1:] |= values[1:] < -FEASIBILITY
-            rows, hessian = jacobian[active], self._hessian(z, weights)
+            rows, hessian = jacobian[active], self.hessian(z, weights)
             target = -np.append(weights @ jacobian, values[active])
             step = _solve(_bordered(hessian, rows), target, rows)
             z, weights[active] = z + step[: len(z)], weights[active] + step[len(z) :]
@@ -212,7 +218,8 @@ class LocalProblem:
             return self.series.differentiate(terms, slot, len(self.numbers))
         return differentiate(terms, slot, len(self.numbers))
 
-    def _hessian(self, z: Array, weights: Array) -> Array | Sparse:
+    def hessian(self, z: Array, weights: Array) -> Array | Sparse:
+        """The second derivatives of a weighted sum of the polynomials."""
         owner, place = np.divmod(self._second.entry, max(len(z) ** 2, 1))
         return self._matrix(place, weights[owner] * self._summands(self._second, z), len(z))
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from .points import Candidate
 from .problem import LocalProblem
+from .valleys import valley_points
 
 _SCALES = (1, 0.1, 4, 30, 300, 1e4, 1e6, 1e-4)  # of the chart's unit
 _MAX_DENSE = 60  # variables and constraints, for sequential quadratic programming
@@ -36,8 +37,9 @@ def low_points(problem: LocalProblem, starts: Iterable[Array] = ()) -> list[Cand
 
     The search descends from `starts`, which are vectors z, and from random points at many scales.
     From the best point it then tries the minima along lines, and full Newton steps, which cross
-    a curved valley that a descent would creep along. Where large terms cancel, those steps are
-    taken about the point itself.
+    a curved valley that a descent would creep along. In a small problem it also follows that
+    valley, to its other minima. Where large terms cancel, these steps are taken about the point
+    itself.
     """
     descents = max(int(_WORK / (_STEPS * (problem.work + 1))), _LEAST_DESCENTS)
 
@@ -54,10 +56,16 @@ def low_points(problem: LocalProblem, starts: Iterable[Array] = ()) -> list[Cand
             z = near.coordinates(best.point)
             found += _feasible(near, itertools.islice(near.newton_points(z), _NEWTON_STEPS))
             found += _descents(near, [z] * (near is not problem))
+            if _is_small(problem):
+                found += _feasible(near, valley_points(near, min(found, key=_cost)))
             gain = best.cost - min(map(_cost, found))
             if gain <= _NEGLIGIBLE * problem.check.size_at(best):
                 break
     return found
+
+
+def _is_small(problem: LocalProblem) -> bool:
+    return max(len(problem.numbers), problem.terms.size / 4) <= _MAX_DENSE
 
 
 def _descents(problem: LocalProblem, starts: Iterable[Array]) -> list[Candidate]:
@@ -91,7 +99,7 @@ def descended(problem: LocalProblem, start: Array) -> Array:
         weights = np.append(1, _PENALTY * excess[1:])
         return found[0] + _PENALTY / 2 * excess @ excess, weights @ slopes(u)
 
-    if len(units) > 1 and max(len(start), len(units) / 4) <= _MAX_DENSE and split <= len(start):
+    if len(units) > 1 and _is_small(problem) and split <= len(start):
         constraints = [
             {
                 "type": kind,

@@ -133,7 +133,8 @@ def _fitted(unknowns: Unknowns, claims: Sequence[Positivity], space: Space, box:
     is_sparse = any(claim.statement.sparsity is not None for claim in claims)
     data = flattened(knowns).terms_in(space)
     sets = ConstraintSet(c for claim in claims for c in claim.statement.system)
-    chart = widened(scaler.first_chart(), data, sets, space, np.isinf(lower))
+    is_open = np.isinf(lower) & (np.arange(space.size + 1) > 0)  # number 0 is the constant 1
+    chart = widened(scaler.first_chart(), data, sets, space, is_open)
     return scaler.near_own_units(chart) if is_sparse else chart
 
 

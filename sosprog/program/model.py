@@ -131,7 +131,7 @@ class ProgramModel:
         if solution.dual is None:
             return undecided
         dual = self._joint.with_exact_equations(solution.dual)
-        trial = Trial(*self._posed, solution, dual, record.tolerance, record.tried[0][1])
+        trial = Trial(*self._posed, solution, dual, record.tolerance, *record.tried[0])
         verdict = self._verdict(trial, trial.doubtful == [])
         if self._nearest is None or verdict.error <= self._nearest.error:
             self._nearest = verdict

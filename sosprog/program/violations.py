@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..algebra import array, monomials
-from ..algebra.calculus import evaluate_monomials
-from ..arrays import EPSILON, Array
-from ..local import Candidate, LocalProblem, PointCheck, low_points, rough_points
+from ..arrays import Array
 from ..proofs import Certificate, as_proof
 from ..sdp import DualPoint, Solution
 from ..solve.tolerances import FINE, ROUNDING, allowed_violation
 from ..system import Chart
-from .charts import is_boolean, moved_towards, rounded
+from .claim_search import ARITHMETIC, ClaimSearch
 from .claims import Positivity
 from .formulation import Formulation
 from .joint import Joint, Point
@@ -25,9 +21,6 @@ from .parts import Part
 from .scaling import Scales
 
 _MARGIN_SHARE = 1e-2  # of a constraint's known part, which may be all that makes it strict
-_ARITHMETIC = 16 * EPSILON  # of a sum's terms
-_FARTHEST = 1e12  # a search that ends beyond has diverged
-_TIED = 1e-3  # of the allowed violation
 # An infeasible program may come ever nearer to its identities as its unknowns grow. Past this
 # factor, the rounding of their terms could hide a known part's violation far away.
 _LARGEST_GROWTH = 1e5
@@ -37,8 +30,8 @@ _LARGEST_GROWTH = 1e5
 class Trial:
     """The values that one iterate gives the unknowns, and how far they violate the constraints.
 
-    Arrays have an entry for each column of the program, in the user's units. `expected` has the
-    sizes that the data suggest.
+    Arrays have an entry for each column of the program, in the user's units. `first` has the charts
+    that the data suggest, and `expected` the sizes.
     """
 
     formulation: Formulation
@@ -46,8 +39,9 @@ class Trial:
     solution: Solution
     dual: DualPoint
     tolerance: float
+    first: Formulation
     expected: Scales
-    _searches: dict[Positivity, list[tuple[Candidate, bool]]] = field(default_factory=dict)
+    _searches: dict[Positivity, ClaimSearch] = field(default_factory=dict)
 
     @cached_property
     def point(self) -> Point:
@@ -112,6 +106,8 @@ class Trial:
         """Whether every constraint is shown to hold, or local search finds no counterexample."""
         if self.doubtful is None or any(map(self.violation, self.doubtful)):
             return False
+        if not all(self._search(claim).agrees_with_identity for claim in self.doubtful):
+            return False
         # A chart that is much finer than the first leaves nearly all to the search, which must
         # then have come to rest in it.
         is_fine = self.sizes < FINE * self.expected.groups[self.joint.layout.group]
@@ -144,23 +140,11 @@ class Trial:
 
     def violation(self, claim: Positivity) -> float:
         """The worst violation that local search finds beyond what is allowed, or 0."""
-        found = [] if self._is_shown(claim) else self._search(claim)
-        return max((-point.cost for point, fails in found if fails), default=0.0)
+        return 0.0 if self._is_shown(claim) else self._search(claim).violation
 
     def tightest_chart(self, claim: Positivity) -> Chart:
         """The chart about the point where a claim is tightest, or fails most."""
-        chart, can_change = claim.chart, claim.scaler.movable | is_boolean(claim)
-        found = (point for point, _ in self._search(claim)) if can_change.any() else ()
-        finite = [p for p in found if (abs(p.point) < _FARTHEST * np.maximum(chart.scale, 1)).all()]
-        if not finite:
-            return chart
-        # Of equally low points, the nearest.
-        least = min(point.cost for point in finite) + _TIED * self.allowed_for(claim)
-        tied = (point for point in finite if point.cost <= least)
-        lowest = min(tied, key=lambda point: abs(chart.from_user(point.point[:, None])).max())
-        wide = rounded(chart.centre, np.maximum(chart.scale, abs(lowest.point - chart.centre)))
-        check = replace(self._check(claim, 1), chart=wide)
-        return moved_towards(claim, check.chart_about(lowest._replace(cost=min(lowest.cost, 0))))
+        return self._search(claim).tightest_chart()
 
     def allowed_for(self, claim: Positivity) -> float:
         """The violation that a claim may have, apart from rounding."""
@@ -183,7 +167,7 @@ class Trial:
     def _errors(self) -> Array:
         """What the identities lack, beyond the rounding of their terms."""
         errors, squares = self.point.errors, self.point.squares
-        rounding = ROUNDING / 4 * self._unknown_terms + _ARITHMETIC * (self._terms + squares)
+        rounding = ROUNDING / 4 * self._unknown_terms + ARITHMETIC * (self._terms + squares)
         return np.where(abs(errors) > rounding, errors, 0)
 
     def _is_shown(self, claim: Positivity) -> bool:
@@ -197,48 +181,19 @@ class Trial:
         worst = max(sdp.supremum(-errors), sdp.supremum(errors) if claim.is_equality else 0)
         return bool(worst + blur <= allowed)
 
-    def _check(self, claim: Positivity, sign: int) -> PointCheck:
-        """The claim at these values without any rounding, on its set."""
-        domain, exact = claim.statement.system, claim.affine.at(self.point.values, is_exact=True)
-        if claim.direction is not None:
-            domain = domain & (claim.direction @ claim.direction == 1)
-        return PointCheck(domain, sign * exact, claim.statement.space, claim.chart)
-
-    def _search(self, claim: Positivity) -> list[tuple[Candidate, bool]]:
-        """Low points of a claim, each with whether it fails there."""
+    def _search(self, claim: Positivity) -> ClaimSearch:
         if claim not in self._searches:
-            signs = (1, -1) if claim.is_equality else (1,)
-            self._searches[claim] = [pair for sign in signs for pair in self._lows(claim, sign)]
+            span, primal = self.joint.layout.spans[claim.part], self.solution.primal
+            dual = self.joint.functionals(primal.moments)[claim.part][0] if primal else np.zeros(1)
+            self._searches[claim] = ClaimSearch(
+                claim,
+                first_chart=self.first.claims[self.formulation.claims.index(claim)].chart,
+                values=self.point.values,
+                allowed=self.allowed_for(claim),
+                coefficients=self.columns[span],
+                terms=self._terms[span],
+                unknown_terms=self._unknown_terms[span],
+                errors=self._errors[span],
+                dual=dual,
+            )
         return self._searches[claim]
-
-    def _lows(self, claim: Positivity, sign: int) -> Iterator[tuple[Candidate, bool]]:
-        span, check = self.joint.layout.spans[claim.part], self._check(claim, sign)
-        rows, moments = claim.relaxation.assembly.moments, claim.relaxation.moments
-        values, arithmetic = sign * self.columns[span], _ARITHMETIC * self._terms[span]
-        rounding = ROUNDING / 2 * self._unknown_terms[span]
-        rounding += arithmetic * (not claim.affine.terms.coefficients.is_exact)
-        # Far away, the search must not follow terms that are only rounding.
-        is_noise = (arithmetic > 0) & (abs(values) <= rounding + arithmetic) & rows.any(axis=1)
-        is_noise &= claim.relaxation.permutations is None  # a column then stands for many terms
-        cost = array(values * ~is_noise).exact() @ moments if is_noise.any() else check.cost
-        is_square = monomials.degrees(monomials.split_squares(rows)[1]) == 0
-        cost = cost + array(rounding * is_square).exact() @ moments
-        problem = LocalProblem.of(check.system, cost, check.chart, check.space)
-        for low in low_points(problem, self._starts(claim, problem.numbers)):
-            if (found := check.candidate(low.point)) is not None:
-                with np.errstate(all="ignore"):
-                    z = check.chart.from_user(low.point[:, None])[:, 0]
-                    # A point on the boundary is in the set only to the rounding of its coordinates.
-                    steps = (abs(low.point) / check.chart.scale)[problem.numbers]
-                    slope = abs(problem.jacobian(z[problem.numbers])[[0]]) @ steps
-                    slack = rounding @ abs(evaluate_monomials(rows, z))
-                    slack += _ARITHMETIC * problem.units[0] * slope.item() * bool(len(check.system))
-                yield found, bool(-found.cost > self.allowed_for(claim) + slack)
-
-    def _starts(self, claim: Positivity, numbers: Array) -> Array:
-        """The constraint's dual sits where it is tight."""
-        primal = self.solution.primal
-        moments = self.joint.functionals(primal.moments)[claim.part][0] if primal else np.zeros(1)
-        if not moments[0] > EPSILON * np.nan_to_num(abs(moments)).max():
-            return np.zeros((0, len(numbers)))
-        return rough_points(claim.table(moments / moments[0]), numbers)[:3]
