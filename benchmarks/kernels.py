@@ -71,9 +71,9 @@ def against_release(release):
 
 def largest():
     row = table("Size 100", "problem", "seed", "time", "memory", "bound")
-    for problem, seeds in (sparse_pca, SEEDS[:1]), (binary_program, SEEDS):
+    for problem, seeds, limit in (sparse_pca, SEEDS[:1], 1200), (binary_program, SEEDS, 300):
         for seed in seeds:
-            found = measure(prepare, None, problem, 100, seed, limit=1500)
+            found = measure(prepare, None, problem, 100, seed, limit=limit)
             row(problem.__name__, seed, found, f"{found.megabytes:,.0f} MB", found.value)
 
 

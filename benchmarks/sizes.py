@@ -9,6 +9,7 @@ import math
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -145,7 +146,7 @@ ROWS = [
     ("lifting as stated, r = 2, orthonormal, degree 12", lifting_as_stated, 3, 18),
     ("clustering, d = k = 4, separation 8, order 4", clustering, 206, 3),
     ("the same as stated, d = 1, k = 2, order 2", clustering_as_stated, 17, 6),
-    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 18, 6),
+    ("compressed sensing, m = 2n/3, k = 3, degree 4", compressed_sensing, 27, 6),
     ("4-XOR refuted, m = 2n², ε = 0.9, degree 4", xor, 68, 6),
     ("knapsack refuted, r = 1.5, degree 6", knapsack, 32_000, 1.2),
     ("pseudocalibration, D = 2, degree 2", pseudocalibration, 110, 4),
@@ -203,8 +204,9 @@ def climb(problem, n, power):
 @mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # for the children
 def report(rows):
     row = table("Largest size in a minute", "problem", "n", "CPU time", "memory", "limit")
-    for label, *problem in rows:
-        row(label, *climb(*problem))
+    with ThreadPoolExecutor(2) as pool:  # each attempt has a process of its own
+        for cells in pool.map(lambda entry: (entry[0], *climb(*entry[1:])), rows):
+            row(*cells)
 
 
 def run(context):

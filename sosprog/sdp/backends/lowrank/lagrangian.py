@@ -70,11 +70,8 @@ class Lagrangian:
 
         program = self._program
         # Reading the history should cost little beside a gradient.
-        memory = int(
-            np.clip(
-                parameters.MEMORY_SHARE * len(self._dual) / len(self._point), *parameters.MEMORIES
-            )
-        )
+        affordable = parameters.MEMORY_SHARE * len(self._dual) / len(self._point)
+        memory = int(np.clip(affordable, *parameters.MEMORIES))
         with np.errstate(over="ignore", invalid="ignore"):
             point, gradient = descend(
                 self.gradient, self._point, self._scaling, self._project, finished, memory
@@ -96,7 +93,6 @@ class Lagrangian:
     def gradient(self, point: Array) -> Array:
         """(S/σ + R)·Y, within the faces."""
         program, operator, factors = self._program, self._operator, self._split(point)
-
         step, self._dual_step = self._dual_step, 0.0
 
         def square(part: Part) -> None:
