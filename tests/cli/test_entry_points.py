@@ -83,6 +83,7 @@ def test_importing_loads_no_slow_library():
         "scipy.optimize",
         "pandas",
         "flint",
+        "numba",
     }
     # In older releases, scipy.sparse itself loads scipy.linalg.
     code = "import sys, scipy.sparse; before = set(sys.modules); "

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
-import scipy.sparse
+import scipy.sparse  # SciPy loads `scipy.linalg`, which is slow, on its first use
 
 from ... import clock
 from ...arrays import Array, Sparse

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.linalg
-import scipy.sparse
+import scipy.sparse  # SciPy loads `scipy.linalg`, which is slow, on its first use
 
 from ...algebra import Terms, monomials
 from ...arrays import Array, find
