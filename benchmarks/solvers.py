@@ -22,7 +22,7 @@ def flagship(context):
     for seed in range(FIRST_SEED, FIRST_SEED + (5 if context.long else 3)):
         covariance = spiked(20, 5, seed)[0]
         ours = measure(prepare_solve, covariance, 5, repeats=3)
-        limit = 600 if context.long else 25 * ours.seconds
+        limit = 600 if context.long else 60 * ours.seconds
         theirs = measure(prepare_baseline, context, covariance, 5, limit=limit)
         row(20, seed, *described(ours), theirs, shown(theirs), theirs.ratio_to(ours))
 
