@@ -111,7 +111,8 @@ def test_a_thin_ellipsoid_is_solved_or_refuted():
 
 def test_it_is_not_offered_where_variables_cannot_mix():
     z = sos.variables("z", 12)
-    system, objective = sos.System(z**2 == 1), z @ correlations(12, 0) @ z
+    system, objective = sos.System(z[1:] ** 2 == 1, z[0] ** 2 <= 1), z @ correlations(12, 0) @ z
+    assert adaptive_method(sos.System(z**2 == 1).relax(minimize=objective, degree=4)) is None
     assert not adaptive_method(system.relax(minimize=objective, degree=4)).goes_first
     assert adaptive_method(system.relax(minimize=objective, degree=4, sparsity="term")) is None
     assert adaptive_method(sos.System().relax(minimize=(z**4).sum() + objective, degree=4)) is None

@@ -45,7 +45,7 @@ def adaptive_method(relaxation: MomentRelaxation) -> Alternative | None:
         return None
     metric = ellipsoid_metric(problem)
     is_thin = metric is not None and condition_number(metric) >= parameters.THIN
-    if not (is_thin or is_free or sdp.cost.any()):
+    if not (is_thin or is_free or (sdp.cost.any() and _has_continuous_variable(problem))):
         return None
     frame = rows**3 / 3 + _SPARSE_PRODUCT * terms**2 / dimension(count, problem.degree)
     step = lowrank.splitting_work(_sizes(relaxation)) + _READING * (rows**2 + 6 * terms)
@@ -54,6 +54,12 @@ def adaptive_method(relaxation: MomentRelaxation) -> Alternative | None:
     backend = Backend("lowrank", method, lambda sizes, moments: memory)
     steps = parameters.FEW_STEPS if is_thin or is_free else parameters.USUAL_STEPS
     return Alternative(backend, steps * step, goes_first=is_thin, replaces_factors=is_free)
+
+
+def _has_continuous_variable(problem: ReducedProblem) -> bool:
+    """Whether some square has no rewrite rule. Mixing Boolean variables alone does not pay."""
+    numbers = np.flatnonzero(problem.used)[1:].astype(np.int32)
+    return bool(problem.quotient.is_standard(np.column_stack([numbers, numbers])).any())
 
 
 def _multiples(problem: ReducedProblem, count: int) -> tuple[float, float]:
