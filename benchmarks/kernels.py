@@ -70,11 +70,10 @@ def against_release(release):
 
 
 def largest():
-    row = table("Size 100", "problem", "seed", "time", "memory", "bound")
-    for problem, seeds, limit in (sparse_pca, SEEDS[:1], 1200), (binary_program, SEEDS, 300):
-        for seed in seeds:
-            found = measure(prepare, None, problem, 100, seed, limit=limit)
-            row(problem.__name__, seed, found, f"{found.megabytes:,.0f} MB", found.value)
+    row = table("Size 100", "problem", "time", "memory", "bound")
+    for problem, limit in (sparse_pca, 1200), (binary_program, 330):
+        found = measure(prepare, None, problem, 100, SEEDS[0], limit=limit)
+        row(problem.__name__, found, f"{found.megabytes:,.0f} MB", found.value)
 
 
 def run(context):
