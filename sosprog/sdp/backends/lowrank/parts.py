@@ -76,12 +76,16 @@ class SparsePart(Part):
         backward = scipy.sparse.coo_array((counted, forward.coords[::-1]), forward.shape[::-1])
         return SparsePart(panels, forward, backward)
 
+    @property
+    def _visited(self) -> slice | Array:
+        return self.span
+
     def adjoint(self, flat: Array, sums: Array | None) -> Array:
-        own: Array = self.backward @ flat[self.span]
+        own: Array = self.backward @ flat[self._visited]
         return own if sums is None else own + sums
 
     def subtract(self, moments: Array, flat: Array) -> None:
-        flat[self.span] -= self.forward @ moments
+        flat[self._visited] -= self.forward @ moments
 
     def single(self) -> Self:
         forward, backward = (
@@ -107,9 +111,9 @@ class TiedPart(SparsePart):
         forward, backward = (m.tocsr()[rows].tocoo() for m in (part.forward, part.backward.T))
         return TiedPart(part.panels, forward, backward.T, part.span.start + rows)
 
-    def adjoint(self, flat: Array, sums: Array | None) -> Array:
-        own: Array = self.backward @ flat[self.places]
-        return own if sums is None else own + sums
+    @property
+    def _visited(self) -> Array:
+        return self.places
 
     def update(self, moments: Array, flat: Array, dual: Array) -> float:
         residual = flat[self.places] - self.forward @ moments
